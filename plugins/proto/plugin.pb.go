@@ -75,7 +75,57 @@ func (x Output_Stream) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Output_Stream.Descriptor instead.
 func (Output_Stream) EnumDescriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{7, 0}
+	return file_plugin_proto_rawDescGZIP(), []int{9, 0}
+}
+
+type Failure_Unschedule int32
+
+const (
+	Failure_NONE Failure_Unschedule = 0
+	// The trigger that started the run.
+	Failure_TRIGGER      Failure_Unschedule = 1
+	Failure_ALL_TRIGGERS Failure_Unschedule = 2
+)
+
+// Enum value maps for Failure_Unschedule.
+var (
+	Failure_Unschedule_name = map[int32]string{
+		0: "NONE",
+		1: "TRIGGER",
+		2: "ALL_TRIGGERS",
+	}
+	Failure_Unschedule_value = map[string]int32{
+		"NONE":         0,
+		"TRIGGER":      1,
+		"ALL_TRIGGERS": 2,
+	}
+)
+
+func (x Failure_Unschedule) Enum() *Failure_Unschedule {
+	p := new(Failure_Unschedule)
+	*p = x
+	return p
+}
+
+func (x Failure_Unschedule) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Failure_Unschedule) Descriptor() protoreflect.EnumDescriptor {
+	return file_plugin_proto_enumTypes[1].Descriptor()
+}
+
+func (Failure_Unschedule) Type() protoreflect.EnumType {
+	return &file_plugin_proto_enumTypes[1]
+}
+
+func (x Failure_Unschedule) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Failure_Unschedule.Descriptor instead.
+func (Failure_Unschedule) EnumDescriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{12, 0}
 }
 
 type DescribeRequest struct {
@@ -124,7 +174,10 @@ type Description struct {
 	// A plugin that does not make it is killed at once when the host dies.
 	WatchesLifeline bool `protobuf:"varint,3,opt,name=watches_lifeline,json=watchesLifeline,proto3" json:"watches_lifeline,omitempty"`
 	// A promise to end leased runs in time. It asks for renewals on the lifeline.
-	HoldsLease    bool `protobuf:"varint,4,opt,name=holds_lease,json=holdsLease,proto3" json:"holds_lease,omitempty"`
+	HoldsLease bool `protobuf:"varint,4,opt,name=holds_lease,json=holdsLease,proto3" json:"holds_lease,omitempty"`
+	// The job types of a plugin that has several. A job selects one with
+	// "plugin: NAME/TYPE". If the list is not empty, schema is ignored.
+	JobTypes      []*JobType `protobuf:"bytes,5,rep,name=job_types,json=jobTypes,proto3" json:"job_types,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -187,6 +240,67 @@ func (x *Description) GetHoldsLease() bool {
 	return false
 }
 
+func (x *Description) GetJobTypes() []*JobType {
+	if x != nil {
+		return x.JobTypes
+	}
+	return nil
+}
+
+type JobType struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Letters, digits, - and _.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A JSON Schema for the data of this type's runs. Empty allows any object.
+	Schema        string `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JobType) Reset() {
+	*x = JobType{}
+	mi := &file_plugin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JobType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JobType) ProtoMessage() {}
+
+func (x *JobType) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JobType.ProtoReflect.Descriptor instead.
+func (*JobType) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *JobType) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *JobType) GetSchema() string {
+	if x != nil {
+		return x.Schema
+	}
+	return ""
+}
+
 type HostMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -201,7 +315,7 @@ type HostMessage struct {
 
 func (x *HostMessage) Reset() {
 	*x = HostMessage{}
-	mi := &file_plugin_proto_msgTypes[2]
+	mi := &file_plugin_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -213,7 +327,7 @@ func (x *HostMessage) String() string {
 func (*HostMessage) ProtoMessage() {}
 
 func (x *HostMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[2]
+	mi := &file_plugin_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -226,7 +340,7 @@ func (x *HostMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostMessage.ProtoReflect.Descriptor instead.
 func (*HostMessage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{2}
+	return file_plugin_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *HostMessage) GetKind() isHostMessage_Kind {
@@ -328,6 +442,8 @@ type Start struct {
 	// A random text. Start the SIDEREAL_COMMAND_ID variable of each command with
 	// it, so that the host can find a command that was never reported.
 	CommandId string `protobuf:"bytes,22,opt,name=command_id,json=commandId,proto3" json:"command_id,omitempty"`
+	// The name of one of the Description's job_types. Empty if it has none.
+	JobType string `protobuf:"bytes,30,opt,name=job_type,json=jobType,proto3" json:"job_type,omitempty"`
 	// The key of the listener that is being asked. Empty unless veto is set.
 	Listener string `protobuf:"bytes,23,opt,name=listener,proto3" json:"listener,omitempty"`
 	// The job's max_memory in bytes, or 0. It is set only for built-in plugins.
@@ -347,7 +463,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_plugin_proto_msgTypes[3]
+	mi := &file_plugin_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +475,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[3]
+	mi := &file_plugin_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +488,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{3}
+	return file_plugin_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Start) GetRun() string {
@@ -529,6 +645,13 @@ func (x *Start) GetCommandId() string {
 	return ""
 }
 
+func (x *Start) GetJobType() string {
+	if x != nil {
+		return x.JobType
+	}
+	return ""
+}
+
 func (x *Start) GetListener() string {
 	if x != nil {
 		return x.Listener
@@ -577,7 +700,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -589,7 +712,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -602,7 +725,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{4}
+	return file_plugin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Lease) GetCancelAt() int64 {
@@ -628,7 +751,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -640,7 +763,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -653,7 +776,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{5}
+	return file_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 type PluginMessage struct {
@@ -667,6 +790,7 @@ type PluginMessage struct {
 	//	*PluginMessage_Call
 	//	*PluginMessage_Unkillable
 	//	*PluginMessage_StopWithin
+	//	*PluginMessage_Progress
 	Kind          isPluginMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -674,7 +798,7 @@ type PluginMessage struct {
 
 func (x *PluginMessage) Reset() {
 	*x = PluginMessage{}
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +810,7 @@ func (x *PluginMessage) String() string {
 func (*PluginMessage) ProtoMessage() {}
 
 func (x *PluginMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +823,7 @@ func (x *PluginMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginMessage.ProtoReflect.Descriptor instead.
 func (*PluginMessage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{6}
+	return file_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PluginMessage) GetKind() isPluginMessage_Kind {
@@ -772,6 +896,15 @@ func (x *PluginMessage) GetStopWithin() *durationpb.Duration {
 	return nil
 }
 
+func (x *PluginMessage) GetProgress() *Progress {
+	if x != nil {
+		if x, ok := x.Kind.(*PluginMessage_Progress); ok {
+			return x.Progress
+		}
+	}
+	return nil
+}
+
 type isPluginMessage_Kind interface {
 	isPluginMessage_Kind()
 }
@@ -811,6 +944,10 @@ type PluginMessage_StopWithin struct {
 	StopWithin *durationpb.Duration `protobuf:"bytes,7,opt,name=stop_within,json=stopWithin,proto3,oneof"`
 }
 
+type PluginMessage_Progress struct {
+	Progress *Progress `protobuf:"bytes,8,opt,name=progress,proto3,oneof"`
+}
+
 func (*PluginMessage_Output) isPluginMessage_Kind() {}
 
 func (*PluginMessage_Result) isPluginMessage_Kind() {}
@@ -825,6 +962,72 @@ func (*PluginMessage_Unkillable) isPluginMessage_Kind() {}
 
 func (*PluginMessage_StopWithin) isPluginMessage_Kind() {}
 
+func (*PluginMessage_Progress) isPluginMessage_Kind() {}
+
+// Progress says how much of its work the run has done. It replaces the run's
+// previous Progress.
+type Progress struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Done  int64                  `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
+	// 0 if it is not known.
+	Total int64 `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	// One line for people. The host keeps the first 200 bytes.
+	Message       string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_plugin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Progress) GetDone() int64 {
+	if x != nil {
+		return x.Done
+	}
+	return 0
+}
+
+func (x *Progress) GetTotal() int64 {
+	if x != nil {
+		return x.Total
+	}
+	return 0
+}
+
+func (x *Progress) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type Output struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Stream Output_Stream          `protobuf:"varint,1,opt,name=stream,proto3,enum=sidereal.plugin.v1.Output_Stream" json:"stream,omitempty"`
@@ -836,7 +1039,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +1051,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +1064,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{7}
+	return file_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Output) GetStream() Output_Stream {
@@ -899,7 +1102,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -911,7 +1114,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -924,7 +1127,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{8}
+	return file_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -974,7 +1177,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -986,7 +1189,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -999,7 +1202,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{9}
+	return file_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Usage) GetCpu() *durationpb.Duration {
@@ -1032,13 +1235,16 @@ type Failure struct {
 	CommandFailed bool `protobuf:"varint,6,opt,name=command_failed,json=commandFailed,proto3" json:"command_failed,omitempty"`
 	// The run was ended because it used too much memory.
 	MemoryExceeded bool `protobuf:"varint,7,opt,name=memory_exceeded,json=memoryExceeded,proto3" json:"memory_exceeded,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The triggers to stop, in the commit that records the failure. Any value but
+	// NONE implies permanent.
+	Unschedule    Failure_Unschedule `protobuf:"varint,8,opt,name=unschedule,proto3,enum=sidereal.plugin.v1.Failure_Unschedule" json:"unschedule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1256,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1269,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{10}
+	return file_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Failure) GetMessage() string {
@@ -1115,8 +1321,15 @@ func (x *Failure) GetMemoryExceeded() bool {
 	return false
 }
 
-// Call asks something of the scheduler. A change is checked at once, and takes
-// effect only if the run succeeds.
+func (x *Failure) GetUnschedule() Failure_Unschedule {
+	if x != nil {
+		return x.Unschedule
+	}
+	return Failure_NONE
+}
+
+// Call asks something of the scheduler. A change is checked at once. Except for
+// a Checkpoint, it takes effect only if the run succeeds.
 type Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Any number. The Reply repeats it.
@@ -1127,6 +1340,8 @@ type Call struct {
 	//	*Call_AddTrigger
 	//	*Call_RemoveTrigger
 	//	*Call_AttemptEnded
+	//	*Call_Enqueue
+	//	*Call_Checkpoint
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1134,7 +1349,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1361,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1374,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{11}
+	return file_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1212,6 +1427,24 @@ func (x *Call) GetAttemptEnded() *AttemptEnded {
 	return nil
 }
 
+func (x *Call) GetEnqueue() *Enqueue {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_Enqueue); ok {
+			return x.Enqueue
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetCheckpoint() *Checkpoint {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_Checkpoint); ok {
+			return x.Checkpoint
+		}
+	}
+	return nil
+}
+
 type isCall_Kind interface {
 	isCall_Kind()
 }
@@ -1232,6 +1465,14 @@ type Call_AttemptEnded struct {
 	AttemptEnded *AttemptEnded `protobuf:"bytes,5,opt,name=attempt_ended,json=attemptEnded,proto3,oneof"`
 }
 
+type Call_Enqueue struct {
+	Enqueue *Enqueue `protobuf:"bytes,6,opt,name=enqueue,proto3,oneof"`
+}
+
+type Call_Checkpoint struct {
+	Checkpoint *Checkpoint `protobuf:"bytes,7,opt,name=checkpoint,proto3,oneof"`
+}
+
 func (*Call_ListJobs) isCall_Kind() {}
 
 func (*Call_AddTrigger) isCall_Kind() {}
@@ -1239,6 +1480,10 @@ func (*Call_AddTrigger) isCall_Kind() {}
 func (*Call_RemoveTrigger) isCall_Kind() {}
 
 func (*Call_AttemptEnded) isCall_Kind() {}
+
+func (*Call_Enqueue) isCall_Kind() {}
+
+func (*Call_Checkpoint) isCall_Kind() {}
 
 type ListJobs struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1248,7 +1493,7 @@ type ListJobs struct {
 
 func (x *ListJobs) Reset() {
 	*x = ListJobs{}
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1505,7 @@ func (x *ListJobs) String() string {
 func (*ListJobs) ProtoMessage() {}
 
 func (x *ListJobs) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1518,7 @@ func (x *ListJobs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobs.ProtoReflect.Descriptor instead.
 func (*ListJobs) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{12}
+	return file_plugin_proto_rawDescGZIP(), []int{14}
 }
 
 type AddTrigger struct {
@@ -1288,7 +1533,7 @@ type AddTrigger struct {
 
 func (x *AddTrigger) Reset() {
 	*x = AddTrigger{}
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1300,7 +1545,7 @@ func (x *AddTrigger) String() string {
 func (*AddTrigger) ProtoMessage() {}
 
 func (x *AddTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1313,7 +1558,7 @@ func (x *AddTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTrigger.ProtoReflect.Descriptor instead.
 func (*AddTrigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{13}
+	return file_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *AddTrigger) GetJob() string {
@@ -1340,7 +1585,7 @@ type RemoveTrigger struct {
 
 func (x *RemoveTrigger) Reset() {
 	*x = RemoveTrigger{}
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1597,7 @@ func (x *RemoveTrigger) String() string {
 func (*RemoveTrigger) ProtoMessage() {}
 
 func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1610,7 @@ func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveTrigger.ProtoReflect.Descriptor instead.
 func (*RemoveTrigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{14}
+	return file_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RemoveTrigger) GetJob() string {
@@ -1382,6 +1627,136 @@ func (x *RemoveTrigger) GetTrigger() string {
 	return ""
 }
 
+// Enqueue queues one run of a job.
+type Enqueue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// The run's inputs: a JSON object, in UTF-8. Empty gives none.
+	Inputs []byte `protobuf:"bytes,2,opt,name=inputs,proto3" json:"inputs,omitempty"`
+	// When the run is due. If it is unset, the run is due at once.
+	At *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=at,proto3" json:"at,omitempty"`
+	// An idempotency key. A queued run of the job with this key is replaced. If a
+	// run with this key has started, nothing is queued.
+	Key string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
+	// The trigger whose data the run gets. It is needed only if the job's triggers
+	// have their own data.
+	Trigger       string `protobuf:"bytes,5,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Enqueue) Reset() {
+	*x = Enqueue{}
+	mi := &file_plugin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Enqueue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Enqueue) ProtoMessage() {}
+
+func (x *Enqueue) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Enqueue.ProtoReflect.Descriptor instead.
+func (*Enqueue) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Enqueue) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *Enqueue) GetInputs() []byte {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Enqueue) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *Enqueue) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Enqueue) GetTrigger() string {
+	if x != nil {
+		return x.Trigger
+	}
+	return ""
+}
+
+// Checkpoint saves the job's state now. The state is kept whatever the run's
+// outcome is. The Reply comes after the commit.
+type Checkpoint struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A JSON object of up to 1 MiB.
+	State         []byte `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
+	mi := &file_plugin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checkpoint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checkpoint) ProtoMessage() {}
+
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Checkpoint) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
 // AttemptEnded asks whether an attempt belongs to this scheduler or its cluster,
 // and has ended. Any work that is still marked with its id is then left over.
 type AttemptEnded struct {
@@ -1393,7 +1768,7 @@ type AttemptEnded struct {
 
 func (x *AttemptEnded) Reset() {
 	*x = AttemptEnded{}
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1405,7 +1780,7 @@ func (x *AttemptEnded) String() string {
 func (*AttemptEnded) ProtoMessage() {}
 
 func (x *AttemptEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1418,7 +1793,7 @@ func (x *AttemptEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptEnded.ProtoReflect.Descriptor instead.
 func (*AttemptEnded) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{15}
+	return file_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AttemptEnded) GetAttemptId() string {
@@ -1444,7 +1819,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1456,7 +1831,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1469,7 +1844,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1520,7 +1895,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1907,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1920,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Job) GetKey() string {
@@ -1598,7 +1973,7 @@ type Trigger struct {
 
 func (x *Trigger) Reset() {
 	*x = Trigger{}
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1610,7 +1985,7 @@ func (x *Trigger) String() string {
 func (*Trigger) ProtoMessage() {}
 
 func (x *Trigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1623,7 +1998,7 @@ func (x *Trigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trigger.ProtoReflect.Descriptor instead.
 func (*Trigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{18}
+	return file_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Trigger) GetName() string {
@@ -1659,18 +2034,22 @@ var File_plugin_proto protoreflect.FileDescriptor
 const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"\fplugin.proto\x12\x12sidereal.plugin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fDescribeRequest\"\x8b\x01\n" +
+	"\x0fDescribeRequest\"\xc5\x01\n" +
 	"\vDescription\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12)\n" +
 	"\x10watches_lifeline\x18\x03 \x01(\bR\x0fwatchesLifeline\x12\x1f\n" +
 	"\vholds_lease\x18\x04 \x01(\bR\n" +
-	"holdsLease\"\xb1\x01\n" +
+	"holdsLease\x128\n" +
+	"\tjob_types\x18\x05 \x03(\v2\x1b.sidereal.plugin.v1.JobTypeR\bjobTypes\"5\n" +
+	"\aJobType\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06schema\x18\x02 \x01(\tR\x06schema\"\xb1\x01\n" +
 	"\vHostMessage\x121\n" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04kind\"\x91\b\n" +
+	"\x04kind\"\xac\b\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -1699,7 +2078,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05lease\x18\x14 \x01(\v2\x19.sidereal.plugin.v1.LeaseR\x05lease\x123\n" +
 	"\atimeout\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1d\n" +
 	"\n" +
-	"command_id\x18\x16 \x01(\tR\tcommandId\x12\x1a\n" +
+	"command_id\x18\x16 \x01(\tR\tcommandId\x12\x19\n" +
+	"\bjob_type\x18\x1e \x01(\tR\ajobType\x12\x1a\n" +
 	"\blistener\x18\x17 \x01(\tR\blistener\x12\x1d\n" +
 	"\n" +
 	"max_memory\x18\x18 \x01(\x03R\tmaxMemory\x12\x1d\n" +
@@ -1713,7 +2093,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05Lease\x12\x1b\n" +
 	"\tcancel_at\x18\x01 \x01(\x03R\bcancelAt\x12\x17\n" +
 	"\akill_at\x18\x02 \x01(\x03R\x06killAt\"\b\n" +
-	"\x06Cancel\"\xdd\x02\n" +
+	"\x06Cancel\"\x99\x03\n" +
 	"\rPluginMessage\x124\n" +
 	"\x06output\x18\x01 \x01(\v2\x1a.sidereal.plugin.v1.OutputH\x00R\x06output\x124\n" +
 	"\x06result\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.ResultH\x00R\x06result\x12%\n" +
@@ -1725,8 +2105,13 @@ const file_plugin_proto_rawDesc = "" +
 	"unkillable\x18\x06 \x01(\tH\x00R\n" +
 	"unkillable\x12<\n" +
 	"\vstop_within\x18\a \x01(\v2\x19.google.protobuf.DurationH\x00R\n" +
-	"stopWithinB\x06\n" +
-	"\x04kind\"\x84\x01\n" +
+	"stopWithin\x12:\n" +
+	"\bprogress\x18\b \x01(\v2\x1c.sidereal.plugin.v1.ProgressH\x00R\bprogressB\x06\n" +
+	"\x04kind\"N\n" +
+	"\bProgress\x12\x12\n" +
+	"\x04done\x18\x01 \x01(\x03R\x04done\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\x03R\x05total\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\x84\x01\n" +
 	"\x06Output\x129\n" +
 	"\x06stream\x18\x01 \x01(\x0e2!.sidereal.plugin.v1.Output.StreamR\x06stream\x12\x14\n" +
 	"\x05chunk\x18\x02 \x01(\fR\x05chunk\")\n" +
@@ -1748,7 +2133,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05Usage\x12+\n" +
 	"\x03cpu\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03cpu\x12\x1f\n" +
 	"\vpeak_memory\x18\x02 \x01(\x03R\n" +
-	"peakMemory\"\x86\x02\n" +
+	"peakMemory\"\x85\x03\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1c\n" +
 	"\tpermanent\x18\x02 \x01(\bR\tpermanent\x12:\n" +
@@ -1757,14 +2142,26 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04veto\x18\x04 \x01(\bR\x04veto\x12#\n" +
 	"\rlease_expired\x18\x05 \x01(\bR\fleaseExpired\x12%\n" +
 	"\x0ecommand_failed\x18\x06 \x01(\bR\rcommandFailed\x12'\n" +
-	"\x0fmemory_exceeded\x18\a \x01(\bR\x0ememoryExceeded\"\xb3\x02\n" +
+	"\x0fmemory_exceeded\x18\a \x01(\bR\x0ememoryExceeded\x12F\n" +
+	"\n" +
+	"unschedule\x18\b \x01(\x0e2&.sidereal.plugin.v1.Failure.UnscheduleR\n" +
+	"unschedule\"5\n" +
+	"\n" +
+	"Unschedule\x12\b\n" +
+	"\x04NONE\x10\x00\x12\v\n" +
+	"\aTRIGGER\x10\x01\x12\x10\n" +
+	"\fALL_TRIGGERS\x10\x02\"\xae\x03\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12;\n" +
 	"\tlist_jobs\x18\x02 \x01(\v2\x1c.sidereal.plugin.v1.ListJobsH\x00R\blistJobs\x12A\n" +
 	"\vadd_trigger\x18\x03 \x01(\v2\x1e.sidereal.plugin.v1.AddTriggerH\x00R\n" +
 	"addTrigger\x12J\n" +
 	"\x0eremove_trigger\x18\x04 \x01(\v2!.sidereal.plugin.v1.RemoveTriggerH\x00R\rremoveTrigger\x12G\n" +
-	"\rattempt_ended\x18\x05 \x01(\v2 .sidereal.plugin.v1.AttemptEndedH\x00R\fattemptEndedB\x06\n" +
+	"\rattempt_ended\x18\x05 \x01(\v2 .sidereal.plugin.v1.AttemptEndedH\x00R\fattemptEnded\x127\n" +
+	"\aenqueue\x18\x06 \x01(\v2\x1b.sidereal.plugin.v1.EnqueueH\x00R\aenqueue\x12@\n" +
+	"\n" +
+	"checkpoint\x18\a \x01(\v2\x1e.sidereal.plugin.v1.CheckpointH\x00R\n" +
+	"checkpointB\x06\n" +
 	"\x04kind\"\n" +
 	"\n" +
 	"\bListJobs\"8\n" +
@@ -1774,7 +2171,16 @@ const file_plugin_proto_rawDesc = "" +
 	"\atrigger\x18\x02 \x01(\fR\atrigger\";\n" +
 	"\rRemoveTrigger\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
-	"\atrigger\x18\x02 \x01(\tR\atrigger\"-\n" +
+	"\atrigger\x18\x02 \x01(\tR\atrigger\"\x8b\x01\n" +
+	"\aEnqueue\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
+	"\x06inputs\x18\x02 \x01(\fR\x06inputs\x12*\n" +
+	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03key\x12\x18\n" +
+	"\atrigger\x18\x05 \x01(\tR\atrigger\"\"\n" +
+	"\n" +
+	"Checkpoint\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\fR\x05state\"-\n" +
 	"\fAttemptEnded\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x01 \x01(\tR\tattemptId\"\x84\x01\n" +
@@ -1811,72 +2217,83 @@ func file_plugin_proto_rawDescGZIP() []byte {
 	return file_plugin_proto_rawDescData
 }
 
-var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
-	(*DescribeRequest)(nil),       // 1: sidereal.plugin.v1.DescribeRequest
-	(*Description)(nil),           // 2: sidereal.plugin.v1.Description
-	(*HostMessage)(nil),           // 3: sidereal.plugin.v1.HostMessage
-	(*Start)(nil),                 // 4: sidereal.plugin.v1.Start
-	(*Lease)(nil),                 // 5: sidereal.plugin.v1.Lease
-	(*Cancel)(nil),                // 6: sidereal.plugin.v1.Cancel
-	(*PluginMessage)(nil),         // 7: sidereal.plugin.v1.PluginMessage
-	(*Output)(nil),                // 8: sidereal.plugin.v1.Output
-	(*Result)(nil),                // 9: sidereal.plugin.v1.Result
-	(*Usage)(nil),                 // 10: sidereal.plugin.v1.Usage
-	(*Failure)(nil),               // 11: sidereal.plugin.v1.Failure
-	(*Call)(nil),                  // 12: sidereal.plugin.v1.Call
-	(*ListJobs)(nil),              // 13: sidereal.plugin.v1.ListJobs
-	(*AddTrigger)(nil),            // 14: sidereal.plugin.v1.AddTrigger
-	(*RemoveTrigger)(nil),         // 15: sidereal.plugin.v1.RemoveTrigger
-	(*AttemptEnded)(nil),          // 16: sidereal.plugin.v1.AttemptEnded
-	(*Reply)(nil),                 // 17: sidereal.plugin.v1.Reply
-	(*Job)(nil),                   // 18: sidereal.plugin.v1.Job
-	(*Trigger)(nil),               // 19: sidereal.plugin.v1.Trigger
-	nil,                           // 20: sidereal.plugin.v1.Start.InputsEntry
-	nil,                           // 21: sidereal.plugin.v1.Result.ResultsEntry
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(Failure_Unschedule)(0),       // 1: sidereal.plugin.v1.Failure.Unschedule
+	(*DescribeRequest)(nil),       // 2: sidereal.plugin.v1.DescribeRequest
+	(*Description)(nil),           // 3: sidereal.plugin.v1.Description
+	(*JobType)(nil),               // 4: sidereal.plugin.v1.JobType
+	(*HostMessage)(nil),           // 5: sidereal.plugin.v1.HostMessage
+	(*Start)(nil),                 // 6: sidereal.plugin.v1.Start
+	(*Lease)(nil),                 // 7: sidereal.plugin.v1.Lease
+	(*Cancel)(nil),                // 8: sidereal.plugin.v1.Cancel
+	(*PluginMessage)(nil),         // 9: sidereal.plugin.v1.PluginMessage
+	(*Progress)(nil),              // 10: sidereal.plugin.v1.Progress
+	(*Output)(nil),                // 11: sidereal.plugin.v1.Output
+	(*Result)(nil),                // 12: sidereal.plugin.v1.Result
+	(*Usage)(nil),                 // 13: sidereal.plugin.v1.Usage
+	(*Failure)(nil),               // 14: sidereal.plugin.v1.Failure
+	(*Call)(nil),                  // 15: sidereal.plugin.v1.Call
+	(*ListJobs)(nil),              // 16: sidereal.plugin.v1.ListJobs
+	(*AddTrigger)(nil),            // 17: sidereal.plugin.v1.AddTrigger
+	(*RemoveTrigger)(nil),         // 18: sidereal.plugin.v1.RemoveTrigger
+	(*Enqueue)(nil),               // 19: sidereal.plugin.v1.Enqueue
+	(*Checkpoint)(nil),            // 20: sidereal.plugin.v1.Checkpoint
+	(*AttemptEnded)(nil),          // 21: sidereal.plugin.v1.AttemptEnded
+	(*Reply)(nil),                 // 22: sidereal.plugin.v1.Reply
+	(*Job)(nil),                   // 23: sidereal.plugin.v1.Job
+	(*Trigger)(nil),               // 24: sidereal.plugin.v1.Trigger
+	nil,                           // 25: sidereal.plugin.v1.Start.InputsEntry
+	nil,                           // 26: sidereal.plugin.v1.Result.ResultsEntry
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
-	4,  // 0: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
-	6,  // 1: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
-	17, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
-	22, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	22, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	22, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	23, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
-	20, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
-	22, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
-	5,  // 9: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	23, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
-	8,  // 11: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
-	9,  // 12: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
-	12, // 13: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
-	23, // 14: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
-	0,  // 15: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	11, // 16: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	10, // 17: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
-	21, // 18: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
-	23, // 19: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
-	23, // 20: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	13, // 21: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	14, // 22: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	15, // 23: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	16, // 24: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
-	18, // 25: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	19, // 26: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	22, // 27: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	1,  // 28: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	3,  // 29: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	2,  // 30: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	7,  // 31: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	30, // [30:32] is the sub-list for method output_type
-	28, // [28:30] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	4,  // 0: sidereal.plugin.v1.Description.job_types:type_name -> sidereal.plugin.v1.JobType
+	6,  // 1: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
+	8,  // 2: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
+	22, // 3: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
+	27, // 4: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	27, // 5: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	27, // 6: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	28, // 7: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	25, // 8: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
+	27, // 9: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	7,  // 10: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
+	28, // 11: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	11, // 12: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
+	12, // 13: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
+	15, // 14: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
+	28, // 15: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
+	10, // 16: sidereal.plugin.v1.PluginMessage.progress:type_name -> sidereal.plugin.v1.Progress
+	0,  // 17: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
+	14, // 18: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	13, // 19: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
+	26, // 20: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
+	28, // 21: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
+	28, // 22: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	1,  // 23: sidereal.plugin.v1.Failure.unschedule:type_name -> sidereal.plugin.v1.Failure.Unschedule
+	16, // 24: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	17, // 25: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	18, // 26: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	21, // 27: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
+	19, // 28: sidereal.plugin.v1.Call.enqueue:type_name -> sidereal.plugin.v1.Enqueue
+	20, // 29: sidereal.plugin.v1.Call.checkpoint:type_name -> sidereal.plugin.v1.Checkpoint
+	27, // 30: sidereal.plugin.v1.Enqueue.at:type_name -> google.protobuf.Timestamp
+	23, // 31: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	24, // 32: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	27, // 33: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	2,  // 34: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	5,  // 35: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	3,  // 36: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	9,  // 37: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	36, // [36:38] is the sub-list for method output_type
+	34, // [34:36] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -1884,12 +2301,12 @@ func file_plugin_proto_init() {
 	if File_plugin_proto != nil {
 		return
 	}
-	file_plugin_proto_msgTypes[2].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[3].OneofWrappers = []any{
 		(*HostMessage_Start)(nil),
 		(*HostMessage_Cancel)(nil),
 		(*HostMessage_Reply)(nil),
 	}
-	file_plugin_proto_msgTypes[6].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[7].OneofWrappers = []any{
 		(*PluginMessage_Output)(nil),
 		(*PluginMessage_Result)(nil),
 		(*PluginMessage_GroupStarted)(nil),
@@ -1897,20 +2314,23 @@ func file_plugin_proto_init() {
 		(*PluginMessage_Call)(nil),
 		(*PluginMessage_Unkillable)(nil),
 		(*PluginMessage_StopWithin)(nil),
+		(*PluginMessage_Progress)(nil),
 	}
-	file_plugin_proto_msgTypes[11].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[13].OneofWrappers = []any{
 		(*Call_ListJobs)(nil),
 		(*Call_AddTrigger)(nil),
 		(*Call_RemoveTrigger)(nil),
 		(*Call_AttemptEnded)(nil),
+		(*Call_Enqueue)(nil),
+		(*Call_Checkpoint)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   21,
+			NumEnums:      2,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
