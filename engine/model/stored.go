@@ -198,7 +198,8 @@ func (l Ledger) Clone() Ledger {
 // Snapshot is what the core loads from a store when it starts. It is zero for a new store.
 //
 // It leaves out the positions for which InSnapshot is false. It also leaves out each paged partition, with its state
-// and its retries, unless the partition has a record with the status Running.
+// and its retries, unless the partition has a record with the status Running. A named partition that has no JobRecord
+// counts as paged.
 type Snapshot struct {
 	Ledger     Ledger
 	Jobs       []JobRecord // By key.

@@ -63,14 +63,20 @@ func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) ([]model.Ru
 // of them, it omits the inputs of the rest.
 type RecordList struct {
 	Records []model.Run
-	size    int
+	budget  InputBudget
 }
 
 // Add appends a record.
-func (l *RecordList) Add(record model.Run) {
-	if l.size >= model.PageBytes {
+func (l *RecordList) Add(record model.Run) { l.Records = append(l.Records, l.budget.Fit(record)) }
+
+// InputBudget counts the size of the records of one read. The zero value has counted none.
+type InputBudget struct{ size int }
+
+// Fit counts a record and returns it. It omits the inputs if the earlier records have reached [model.PageBytes].
+func (b *InputBudget) Fit(record model.Run) model.Run {
+	if b.size >= model.PageBytes {
 		record.OmitInputs()
 	}
-	l.size += record.Size()
-	l.Records = append(l.Records, record)
+	b.size += record.Size()
+	return record
 }

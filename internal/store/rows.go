@@ -11,7 +11,8 @@ import (
 // size of its result. Names are ordered by their bytes.
 //
 // A partition is a [model.JobRecord] whose key is a [model.PartitionKey] with a name. An added trigger is a
-// [model.Position] that has Added. Within a commit, two added triggers of a job may briefly have the same name.
+// [model.Position] that has Added, and its name is Position.Name. Within a commit, two added triggers of a job may
+// briefly have the same name. Wake times are compared in whole milliseconds.
 type Rows interface {
 	// Triggers returns the added triggers with those names that exist, in any order.
 	Triggers(ctx context.Context, names ...model.TriggerName) ([]model.Position, error)
@@ -48,11 +49,26 @@ type TriggerFilter struct {
 	Limit             int
 }
 
+// AfterName returns After as a name within Job, which must be set. It returns false if After is in a later job.
+func (f TriggerFilter) AfterName() (name string, hasMore bool) {
+	if f.After.Job == f.Job {
+		return f.After.Name, true
+	}
+	return "", f.After.Job < f.Job
+}
+
 // PartitionFilter selects up to Limit partitions of a job, whose names have the Prefix and are greater than After.
+// A Limit of 0 selects all of them.
 type PartitionFilter struct {
 	Job           string
 	Prefix, After string
 	// Unhealthy selects only those for which [model.JobRecord.Unhealthy] is true.
 	Unhealthy bool
 	Limit     int
+}
+
+// IsPartition reports whether a key is that of a named partition, as opposed to a job.
+func IsPartition(key string) bool {
+	_, name := model.SplitPartitionKey(key)
+	return name != ""
 }

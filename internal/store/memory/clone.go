@@ -14,8 +14,12 @@ func (s *Store) Clone() *Store {
 	c := New()
 	c.epoch = s.epoch
 	c.ledger = s.ledger
-	maps.Copy(c.jobs, s.jobs)
-	maps.Copy(c.positions, s.positions)
+	for _, record := range s.jobs {
+		c.putJobRecord(record)
+	}
+	for _, position := range s.positions {
+		c.putPosition(position)
+	}
 	maps.Copy(c.userStates, s.userStates)
 	for job, stamps := range s.files {
 		c.files[job] = maps.Clone(stamps)

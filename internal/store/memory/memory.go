@@ -20,6 +20,7 @@ type Store struct {
 	ledger     model.Ledger
 	jobs       map[string]model.JobRecord
 	positions  map[model.TriggerID]model.Position
+	rows       rowIndexes
 	userStates map[string][]byte
 	files      map[string]map[string]string // File stamps, by job and then path.
 	records    *records
@@ -36,6 +37,7 @@ func New() *Store {
 	return &Store{
 		jobs:       map[string]model.JobRecord{},
 		positions:  map[model.TriggerID]model.Position{},
+		rows:       newRowIndexes(),
 		userStates: map[string][]byte{},
 		files:      map[string]map[string]string{},
 		records:    newRecords(),
@@ -63,23 +65,49 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	snapshot := model.Snapshot{Ledger: s.ledger.Clone()}
+	partitions := s.partitionsInSnapshot()
+	included := func(key string) bool { return !store.IsPartition(key) || partitions[key] }
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
-		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
+		if included(key) {
+			snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
+		}
 	}
-	for _, job := range slices.Sorted(maps.Keys(s.userStates)) {
-		snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: job, JSON: bytes.Clone(s.userStates[job])})
+	for _, key := range slices.Sorted(maps.Keys(s.userStates)) {
+		if included(key) {
+			snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: key, JSON: bytes.Clone(s.userStates[key])})
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.positions)) {
-		snapshot.Positions = append(snapshot.Positions, s.positions[id].Clone())
+		if position := s.positions[id]; position.InSnapshot() {
+			snapshot.Positions = append(snapshot.Positions, position.Clone())
+		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.records.running)) {
 		run := s.records.running[id].run
 		if run.Status == model.Retrying {
 			run.OmitInputs()
 		}
-		snapshot.Running = append(snapshot.Running, run)
+		if included(run.PartitionKey()) {
+			snapshot.Running = append(snapshot.Running, run)
+		}
 	}
 	return snapshot, nil
+}
+
+// partitionsInSnapshot returns the keys of the partitions that are not paged, or that have a running record.
+func (s *Store) partitionsInSnapshot() map[string]bool {
+	keys := map[string]bool{}
+	for key, record := range s.jobs {
+		if record.Paging == nil && store.IsPartition(key) {
+			keys[key] = true
+		}
+	}
+	for _, r := range s.records.running {
+		if r.run.Status == model.Running && r.run.Partition != "" {
+			keys[r.run.PartitionKey()] = true
+		}
+	}
+	return keys
 }
 
 // Commit applies all of the changes, or none.
@@ -94,7 +122,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 	}
 	s.ledger = changes.Ledger.Clone()
 	for _, job := range changes.Jobs {
-		s.jobs[job.Key] = job
+		s.putJobRecord(job)
 		if job.RenamedTo != "" {
 			for _, span := range s.pruned[job.Key] {
 				s.addPruned(job.RenamedTo, span)
@@ -102,7 +130,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		}
 	}
 	for _, position := range changes.Positions {
-		s.positions[position.ID] = position.Clone()
+		s.putPosition(position.Clone())
 	}
 	for _, run := range changes.Runs {
 		s.records.put(run)
@@ -131,7 +159,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		}
 	}
 	for _, key := range changes.ForgottenJobs {
-		delete(s.jobs, key)
+		s.deleteJobRecord(key)
 		delete(s.userStates, key)
 		delete(s.files, key)
 		delete(s.pruned, key)
@@ -140,7 +168,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		}
 	}
 	for _, id := range changes.ForgottenPositions {
-		delete(s.positions, id)
+		s.deletePosition(id)
 	}
 	for i := range changes.Audit {
 		entry := &changes.Audit[i]

@@ -12,26 +12,30 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+// Queued returns up to limit of a partition's queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, key string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	if err := ctx.Err(); err != nil || limit <= 0 {
 		return nil, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	h := s.records.histories[job]
-	if h == nil {
-		return nil, nil
+	return store.CollectPage(slices.Values(s.records.queuedAfter(key, after, limit))), nil
+}
+
+func (rs *records) queuedAfter(key string, after model.QueueCursor, limit int) []model.Run {
+	queue := rs.queues[key]
+	if queue == nil {
+		return nil
 	}
 	var runs []model.Run
 	from := entry{at: after.DueAt.UnixMilli(), id: after.Run}
-	h.queuedByTime.AscendGreaterOrEqual(from, func(e entry) bool {
+	queue.AscendGreaterOrEqual(from, func(e entry) bool {
 		if e.at != from.at || e.id != from.id {
 			runs = append(runs, e.record.run)
 		}
 		return len(runs) < limit
 	})
-	return store.CollectPage(slices.Values(runs)), nil
+	return runs
 }
 
 // Files returns the files that the job's watch has seen, ordered by path.
@@ -100,6 +104,7 @@ func newest(byID *index, filter store.RunFilter) []model.Run {
 func matches(filter *store.RunFilter, run *model.Run) bool {
 	switch {
 	case filter.Before != 0 && run.ID >= filter.Before,
+		filter.Partition != nil && run.Partition != *filter.Partition,
 		filter.Trigger != "" && run.Trigger != filter.Trigger,
 		filter.Status != "" && run.Status != filter.Status,
 		filter.Started && run.StartedAt.IsZero(),

@@ -36,7 +36,6 @@ func (r *record) byTime(t time.Time) entry { return entry{t.UnixMilli(), r.run.I
 type history struct {
 	job           string
 	final, queued index
-	queuedByTime  index
 	// byEnd orders the items of each kind by end time, and bytes is their total size.
 	byEnd   [pruning.Kinds]index
 	bytes   [pruning.Kinds]int64
@@ -48,6 +47,9 @@ type records struct {
 	all       *index
 	running   map[event.RunID]*record
 	histories map[string]*history
+	// queues orders each partition's requests by due time, and retries holds its retrying records.
+	queues  map[string]*index
+	retries map[string]map[event.RunID]*record
 	// changed lists the histories that have changed since the last Prune.
 	changed []*history
 	nodes   *btree.FreeListG[entry]
@@ -57,6 +59,8 @@ func newRecords() *records {
 	rs := &records{
 		running:   map[event.RunID]*record{},
 		histories: map[string]*history{},
+		queues:    map[string]*index{},
+		retries:   map[string]map[event.RunID]*record{},
 		nodes:     btree.NewFreeListG[entry](btree.DefaultFreeListSize),
 	}
 	rs.all = rs.newIndex()
@@ -112,6 +116,7 @@ func (r *record) inProgress() bool { return r.run.Status != model.Queued && !r.r
 
 // link adds a record to the indexes for its status. unlink must be called before the record changes.
 func (rs *records) link(r *record) {
+	rs.linkToPartition(r)
 	if r.inProgress() {
 		rs.running[r.run.ID] = r
 		return
@@ -123,7 +128,6 @@ func (rs *records) link(r *record) {
 	}
 	if r.run.Status == model.Queued {
 		rs.insert(&h.queued, r.byID())
-		rs.insert(&h.queuedByTime, r.byTime(r.run.DueAt))
 		return
 	}
 	rs.insert(&h.final, r.byID())
@@ -139,6 +143,7 @@ func (rs *records) link(r *record) {
 }
 
 func (rs *records) unlink(r *record) {
+	rs.unlinkFromPartition(r)
 	if r.inProgress() {
 		delete(rs.running, r.run.ID)
 		return
@@ -146,7 +151,6 @@ func (rs *records) unlink(r *record) {
 	h := rs.histories[r.run.Job]
 	if r.run.Status == model.Queued {
 		h.queued.Delete(r.byID())
-		h.queuedByTime.Delete(r.byTime(r.run.DueAt))
 	} else {
 		h.final.Delete(r.byID())
 		kind := pruning.KindOf(r.run.Status)
@@ -158,6 +162,38 @@ func (rs *records) unlink(r *record) {
 	}
 	if h.empty() {
 		rs.markChanged(h) // The next Prune deletes the empty history.
+	}
+}
+
+func (rs *records) linkToPartition(r *record) {
+	key := r.run.PartitionKey()
+	switch r.run.Status {
+	case model.Queued:
+		if rs.queues[key] == nil {
+			rs.queues[key] = rs.newIndex()
+		}
+		rs.queues[key].ReplaceOrInsert(r.byTime(r.run.DueAt))
+	case model.Retrying:
+		if rs.retries[key] == nil {
+			rs.retries[key] = map[event.RunID]*record{}
+		}
+		rs.retries[key][r.run.ID] = r
+	}
+}
+
+func (rs *records) unlinkFromPartition(r *record) {
+	key := r.run.PartitionKey()
+	switch r.run.Status {
+	case model.Queued:
+		rs.queues[key].Delete(r.byTime(r.run.DueAt))
+		if rs.queues[key].Len() == 0 {
+			delete(rs.queues, key)
+		}
+	case model.Retrying:
+		delete(rs.retries[key], r.run.ID)
+		if len(rs.retries[key]) == 0 {
+			delete(rs.retries, key)
+		}
 	}
 }
 
