@@ -102,6 +102,7 @@ linters:
           files: ["**/client/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/sidereal-scheduler/sidereal/config/input
             - github.com/sidereal-scheduler/sidereal/engine/event
             - github.com/sidereal-scheduler/sidereal/internal/unixsocket
           deny:
@@ -117,6 +118,7 @@ linters:
           files: ["**/plugins/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/sidereal-scheduler/sidereal/config/input
             - github.com/sidereal-scheduler/sidereal/internal/jobresult
             - github.com/sidereal-scheduler/sidereal/internal/jobstate
             - github.com/sidereal-scheduler/sidereal/internal/pgurl

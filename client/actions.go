@@ -24,11 +24,11 @@ type Result struct {
 
 // TriggerRequest requests a run.
 type TriggerRequest struct {
-	Job     string            `json:"job" minLength:"1"`
-	Trigger string            `json:"trigger,omitempty" doc:"Run with this trigger's data. Required if the job has several triggers that all have their own data."`
-	Inputs  map[string]string `json:"inputs,omitempty" doc:"Values for inputs that the job declares."`
-	At      time.Time         `json:"at,omitzero" doc:"When to run. The default is now."`
-	Key     string            `json:"key,omitempty" doc:"An idempotency key. If a request with this key is still queued, it is updated. If it has started, nothing happens. Cancelling a queued request frees its key."`
+	Job     string    `json:"job" minLength:"1"`
+	Trigger string    `json:"trigger,omitempty" doc:"Run with this trigger's data. Required if the job has several triggers that all have their own data."`
+	Inputs  Inputs    `json:"inputs,omitempty" doc:"Values for inputs that the job declares."`
+	At      time.Time `json:"at,omitzero" doc:"When to run. The default is now."`
+	Key     string    `json:"key,omitempty" doc:"An idempotency key. If a request with this key is still queued, it is updated. If it has started, nothing happens. Cancelling a queued request frees its key."`
 }
 
 // checkUTF8 rejects text that JSON encoding would silently change.

@@ -40,8 +40,10 @@ type Job struct {
 	Schedule string    `json:"schedule"`
 	Triggers []Trigger `json:"triggers"`
 	// Inputs are the names of the values that a caller may give a run.
-	Inputs   []string `json:"inputs,omitempty"`
-	Listener bool     `json:"listener,omitempty"`
+	Inputs []string `json:"inputs,omitempty"`
+	// InputSchemas is an object from each input's name to its JSON Schema. It is empty if the inputs are a list of names.
+	InputSchemas json.RawMessage `json:"input_schemas,omitempty"`
+	Listener     bool            `json:"listener,omitempty"`
 	// Added is true if the job was added at run time, and is not in the file.
 	Added bool `json:"added,omitempty"`
 	// PausedInFile is true if the config pauses the job, so only an edit can resume it.
@@ -131,8 +133,8 @@ type Trigger struct {
 	PausedUntil Time   `json:"paused_until,omitzero"`
 	PauseReason string `json:"pause_reason,omitempty"`
 	// Added is true if the trigger was added at run time. Only such a trigger has Inputs.
-	Added  bool              `json:"added,omitempty"`
-	Inputs map[string]string `json:"inputs,omitempty"`
+	Added  bool   `json:"added,omitempty"`
+	Inputs Inputs `json:"inputs,omitempty"`
 	// Orphaned says why an added trigger cannot run with the active config.
 	Orphaned string `json:"orphaned,omitempty"`
 	// Stopped is true if a run removed this trigger of the config. Resume starts it again.

@@ -43,11 +43,11 @@ type Run struct {
 	// LastAt is the last scheduled time, if Count is above 1.
 	LastAt Time `json:"last_at,omitzero"`
 	// RetryAt is when a retrying run's next attempt is due.
-	RetryAt  Time              `json:"retry_at,omitzero"`
-	Key      string            `json:"key,omitempty"`
-	Inputs   map[string]string `json:"inputs,omitempty"`
-	File     string            `json:"file,omitempty"`
-	Backfill bool              `json:"backfill,omitempty"`
+	RetryAt  Time   `json:"retry_at,omitzero"`
+	Key      string `json:"key,omitempty"`
+	Inputs   Inputs `json:"inputs,omitempty"`
+	File     string `json:"file,omitempty"`
+	Backfill bool   `json:"backfill,omitempty"`
 	// RerunOf is the record whose work this run repeats.
 	RerunOf string `json:"rerun_of,omitempty"`
 	// CPUMillis is the CPU time of all the run's attempts, and PeakMemoryBytes is the highest peak of any of them.

@@ -17,7 +17,7 @@ type JobSpec struct {
 	Timeout string            `json:"timeout,omitempty"`
 	Retry   *RetrySpec        `json:"retry,omitempty"`
 	Recover *bool             `json:"recover,omitempty"`
-	Inputs  []string          `json:"inputs,omitempty"`
+	Inputs  InputDeclarations `json:"inputs,omitempty"`
 	Limits  []string          `json:"limits,omitempty"`
 	RunOn   map[string]string `json:"run_on,omitempty"`
 }
@@ -52,8 +52,8 @@ type TriggerSpec struct {
 	Priority   *int   `json:"priority,omitempty"`
 	Jitter     string `json:"jitter,omitempty"`
 	// Inputs are passed to each run. The job must declare them.
-	Inputs map[string]string `json:"inputs,omitempty"`
-	Paused bool              `json:"paused,omitempty" doc:"Creates the trigger paused. For an existing trigger, only a change of this value pauses or resumes it."`
+	Inputs Inputs `json:"inputs,omitempty"`
+	Paused bool   `json:"paused,omitempty" doc:"Creates the trigger paused. For an existing trigger, only a change of this value pauses or resumes it."`
 }
 
 // NewTrigger adds a trigger to a job. It replaces an added trigger of the same name.

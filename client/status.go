@@ -278,9 +278,9 @@ type Event struct {
 	Stream      event.Stream `json:"stream,omitempty"`
 	Line        string       `json:"line,omitempty"`
 	// Output has the last lines of the run's output. Inputs and Key are those of the run's request.
-	Output string            `json:"output,omitempty"`
-	Inputs map[string]string `json:"inputs,omitempty"`
-	Key    string            `json:"key,omitempty"`
+	Output string `json:"output,omitempty"`
+	Inputs Inputs `json:"inputs,omitempty"`
+	Key    string `json:"key,omitempty"`
 	// AlertKey is the same for an alert, its reminders and the event that ends it.
 	AlertKey string `json:"alert_key,omitempty"`
 	// Since is when an alert was first raised, or when an outage began.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 )
 
 // TriggerSpec is a trigger that is added at run time. Its JSON names are the keys of the jobs
@@ -16,23 +17,23 @@ import (
 // or a URL.
 type TriggerSpec struct {
 	// Name is "name" or "group/name". It is required.
-	Name       string            `json:"name"`
-	Cron       string            `json:"cron,omitempty"`
-	Every      string            `json:"every,omitempty"`
-	From       string            `json:"from,omitempty"`
-	At         string            `json:"at,omitempty"`
-	Start      string            `json:"start,omitempty"`
-	End        string            `json:"end,omitempty"`
-	Times      int64             `json:"times,omitempty"`
-	Between    string            `json:"between,omitempty"`
-	Days       []string          `json:"days,omitempty"`
-	Timezone   string            `json:"timezone,omitempty"`
-	Exclude    string            `json:"exclude,omitempty"`
-	OnExcluded string            `json:"on_excluded,omitempty"`
-	Misfire    string            `json:"misfire,omitempty"`
-	Priority   *int              `json:"priority,omitempty"`
-	Jitter     string            `json:"jitter,omitempty"`
-	Inputs     map[string]string `json:"inputs,omitempty"`
+	Name       string       `json:"name"`
+	Cron       string       `json:"cron,omitempty"`
+	Every      string       `json:"every,omitempty"`
+	From       string       `json:"from,omitempty"`
+	At         string       `json:"at,omitempty"`
+	Start      string       `json:"start,omitempty"`
+	End        string       `json:"end,omitempty"`
+	Times      int64        `json:"times,omitempty"`
+	Between    string       `json:"between,omitempty"`
+	Days       []string     `json:"days,omitempty"`
+	Timezone   string       `json:"timezone,omitempty"`
+	Exclude    string       `json:"exclude,omitempty"`
+	OnExcluded string       `json:"on_excluded,omitempty"`
+	Misfire    string       `json:"misfire,omitempty"`
+	Priority   *int         `json:"priority,omitempty"`
+	Jitter     string       `json:"jitter,omitempty"`
+	Inputs     input.Values `json:"inputs,omitempty"`
 	// Paused pauses a new trigger. For an existing trigger, only a change of Paused pauses or resumes it.
 	Paused bool `json:"paused,omitempty"`
 }
@@ -46,15 +47,15 @@ type JobSpec struct {
 	Description string `json:"description,omitempty"`
 	Plugin      string `json:"plugin"`
 	// Data is a JSON object. References in it are not resolved.
-	Data    json.RawMessage   `json:"data,omitempty"`
-	Pool    string            `json:"pool,omitempty"`
-	Overlap string            `json:"overlap,omitempty"`
-	Timeout string            `json:"timeout,omitempty"`
-	Retry   *RetrySpec        `json:"retry,omitempty"`
-	Recover *bool             `json:"recover,omitempty"`
-	Inputs  []string          `json:"inputs,omitempty"`
-	Limits  []string          `json:"limits,omitempty"`
-	RunOn   map[string]string `json:"run_on,omitempty"`
+	Data    json.RawMessage    `json:"data,omitempty"`
+	Pool    string             `json:"pool,omitempty"`
+	Overlap string             `json:"overlap,omitempty"`
+	Timeout string             `json:"timeout,omitempty"`
+	Retry   *RetrySpec         `json:"retry,omitempty"`
+	Recover *bool              `json:"recover,omitempty"`
+	Inputs  input.Declarations `json:"inputs,omitempty"`
+	Limits  []string           `json:"limits,omitempty"`
+	RunOn   map[string]string  `json:"run_on,omitempty"`
 
 	PartitionBy string `json:"partition_by,omitempty"`
 }

@@ -2,7 +2,11 @@
 // start listeners.
 package event
 
-import "time"
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/input"
+)
 
 // Kind is an event's name, such as run.started.
 type Kind string
@@ -127,9 +131,9 @@ type Event struct {
 	Note string `json:"note,omitzero"`
 
 	// Output has the run's last lines. Inputs and Key are those of the run's request. Never modify Inputs in place.
-	Output string            `json:"output,omitzero"`
-	Inputs map[string]string `json:"inputs,omitzero"`
-	Key    string            `json:"key,omitzero"`
+	Output string       `json:"output,omitzero"`
+	Inputs input.Values `json:"inputs,omitzero"`
+	Key    string       `json:"key,omitzero"`
 	// Jobs are the first few jobs that missed times in an outage.
 	Jobs []string `json:"jobs,omitzero"`
 	// Partitions are the first few partitions that a health event is about. Count is the number of all of them, and

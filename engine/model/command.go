@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -81,7 +82,7 @@ type Command struct {
 	Run        event.RunID         `json:"run,omitempty,string"`
 	Key        string              `json:"key,omitempty"`
 	At         time.Time           `json:"at,omitzero"`
-	Inputs     map[string]string   `json:"inputs,omitempty"`
+	Inputs     input.Values        `json:"inputs,omitempty"`
 	NewTrigger *config.TriggerSpec `json:"new_trigger,omitempty"`
 	NewJob     *config.JobSpec     `json:"new_job,omitempty"`
 	Files      []SeenFile          `json:"files,omitempty"`

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -73,7 +74,7 @@ func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.St
 // Detail has the rest of what an engine needs to start or continue a run. Stores keep it as JSON. A field that is
 // added here is stored whenever it is set.
 type Detail struct {
-	Inputs map[string]string `json:"inputs,omitempty"`
+	Inputs input.Values `json:"inputs,omitempty"`
 	// ParentResults are the results of the runs that this run follows.
 	ParentResults ParentResults `json:"parent_results,omitempty"`
 	// Results are the run's own results. They are set only if the run counts as a success.

@@ -171,7 +171,7 @@ func runNotes(run *client.Run, now time.Time) string {
 		notes = append(notes, run.File)
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Inputs)) {
-		notes = append(notes, name+"="+run.Inputs[name])
+		notes = append(notes, name+"="+run.Inputs.Text(name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Results)) {
 		notes = append(notes, "result "+name+"="+run.Results[name])

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -88,9 +89,26 @@ func appendInputs(b []byte, inputs map[string]string) []byte {
 	b = append(b, `,"inputs":{`...)
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		b = append(appendString(b, name), ':')
-		b = append(appendString(b, inputs[name]), ',')
+		if value := inputs[name]; input.IsJSON(value) {
+			b = appendJSONValue(b, input.Text(value))
+		} else {
+			b = appendString(b, value)
+		}
+		b = append(b, ',')
 	}
 	return append(b[:len(b)-1], '}')
+}
+
+// appendJSONValue appends valid JSON. It escapes the non-ASCII characters of its strings as appendString would.
+func appendJSONValue(b []byte, encoded string) []byte {
+	for _, r := range encoded {
+		if r <= '~' {
+			b = append(b, byte(r))
+		} else {
+			b = appendEscaped(b, string(r))
+		}
+	}
+	return b
 }
 
 func appendString(b []byte, text string) []byte {

@@ -35,6 +35,7 @@ func (s *Server) humaConfig() huma.Config {
 	}}
 	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Time](), reflect.TypeOf(client.Time{}.Time))
 	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[client.Error]())
+	registerInputTypes(c.Components.Schemas)
 	return c
 }
 

@@ -3,7 +3,8 @@ package server
 import (
 	"encoding/json"
 	"reflect"
-	"regexp"
+
+	"github.com/sidereal-scheduler/sidereal/config/input"
 )
 
 // masker hides the secrets in one reply.
@@ -52,7 +53,14 @@ func (m masker) replace(v reflect.Value) {
 	t := v.Type()
 	switch {
 	case t == reflect.TypeFor[json.RawMessage]():
-		v.SetBytes(m.json(v.Bytes()))
+		v.SetBytes(input.MaskJSON(v.Bytes(), m.mask))
+	case t == reflect.TypeFor[input.Declarations](): // A schema cannot refer to a secret.
+	case t == reflect.TypeFor[input.Values]():
+		hidden := make(input.Values, v.Len())
+		for name, value := range v.Seq2() {
+			hidden[name.String()] = input.Mask(value.String(), m.mask)
+		}
+		v.Set(reflect.ValueOf(hidden))
 	case t == reflect.TypeFor[map[string]string]():
 		hidden := make(map[string]string, v.Len())
 		for key, value := range v.Seq2() {
@@ -86,20 +94,4 @@ func (m masker) fieldsOf(t reflect.Type) []int {
 	}
 	m.fields[t] = fields
 	return fields
-}
-
-var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*`)
-
-// json masks the keys, strings and numbers of a user's JSON, however they are escaped.
-func (m masker) json(raw []byte) []byte {
-	return jsonScalar.ReplaceAllFunc(raw, func(scalar []byte) []byte {
-		text := string(scalar)
-		_ = json.Unmarshal(scalar, &text) // This fails for a number, which keeps its text.
-		hidden := m.mask(text)
-		if hidden == text {
-			return scalar
-		}
-		quoted, _ := json.Marshal(hidden) // Encoding a string cannot fail.
-		return quoted
-	})
 }

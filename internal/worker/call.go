@@ -13,6 +13,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
@@ -168,8 +169,13 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 	if len(c.Job.Inputs) > 0 {
 		// The plugin gets every declared input, including those that were not given.
 		start.Inputs = make(map[string][]byte, len(c.Job.Inputs))
+		start.InputIsJson = make(map[string]bool, len(c.Inputs))
 		for _, name := range c.Job.Inputs {
-			start.Inputs[name] = []byte(c.Inputs[name])
+			value, given := c.Inputs[name]
+			start.Inputs[name] = []byte(input.Text(value))
+			if given {
+				start.InputIsJson[name] = input.IsJSON(value)
+			}
 		}
 	}
 	return start

@@ -418,7 +418,11 @@ type Start struct {
 	// How long the run has to end after a Cancel.
 	CancelGrace *durationpb.Duration `protobuf:"bytes,10,opt,name=cancel_grace,json=cancelGrace,proto3" json:"cancel_grace,omitempty"`
 	// Every input that the job declares. One that was not given is empty.
+	// A value that is not text is given as JSON.
 	Inputs map[string][]byte `protobuf:"bytes,11,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Has an entry for each input that has a value: true if the value in inputs
+	// is JSON, and false if it is text.
+	InputIsJson map[string]bool `protobuf:"bytes,28,rep,name=input_is_json,json=inputIsJson,proto3" json:"input_is_json,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// An earlier attempt was cut off by a crash or a shutdown.
 	Recovering bool `protobuf:"varint,12,opt,name=recovering,proto3" json:"recovering,omitempty"`
 	// The job's retry key allows no attempt after this one.
@@ -564,6 +568,13 @@ func (x *Start) GetCancelGrace() *durationpb.Duration {
 func (x *Start) GetInputs() map[string][]byte {
 	if x != nil {
 		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Start) GetInputIsJson() map[string]bool {
+	if x != nil {
+		return x.InputIsJson
 	}
 	return nil
 }
@@ -2049,7 +2060,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04kind\"\xac\b\n" +
+	"\x04kind\"\xbc\t\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -2063,7 +2074,8 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04data\x18\t \x01(\fR\x04data\x12<\n" +
 	"\fcancel_grace\x18\n" +
 	" \x01(\v2\x19.google.protobuf.DurationR\vcancelGrace\x12=\n" +
-	"\x06inputs\x18\v \x03(\v2%.sidereal.plugin.v1.Start.InputsEntryR\x06inputs\x12\x1e\n" +
+	"\x06inputs\x18\v \x03(\v2%.sidereal.plugin.v1.Start.InputsEntryR\x06inputs\x12N\n" +
+	"\rinput_is_json\x18\x1c \x03(\v2*.sidereal.plugin.v1.Start.InputIsJsonEntryR\vinputIsJson\x12\x1e\n" +
 	"\n" +
 	"recovering\x18\f \x01(\bR\n" +
 	"recovering\x12!\n" +
@@ -2089,7 +2101,10 @@ const file_plugin_proto_rawDesc = "" +
 	"\tpartition\x18\x1b \x01(\tR\tpartition\x1a9\n" +
 	"\vInputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"=\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a>\n" +
+	"\x10InputIsJsonEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\bR\x05value:\x028\x01\"=\n" +
 	"\x05Lease\x12\x1b\n" +
 	"\tcancel_at\x18\x01 \x01(\x03R\bcancelAt\x12\x17\n" +
 	"\akill_at\x18\x02 \x01(\x03R\x06killAt\"\b\n" +
@@ -2218,7 +2233,7 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
 	(Failure_Unschedule)(0),       // 1: sidereal.plugin.v1.Failure.Unschedule
@@ -2246,54 +2261,56 @@ var file_plugin_proto_goTypes = []any{
 	(*Job)(nil),                   // 23: sidereal.plugin.v1.Job
 	(*Trigger)(nil),               // 24: sidereal.plugin.v1.Trigger
 	nil,                           // 25: sidereal.plugin.v1.Start.InputsEntry
-	nil,                           // 26: sidereal.plugin.v1.Result.ResultsEntry
-	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
+	nil,                           // 26: sidereal.plugin.v1.Start.InputIsJsonEntry
+	nil,                           // 27: sidereal.plugin.v1.Result.ResultsEntry
+	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
 	4,  // 0: sidereal.plugin.v1.Description.job_types:type_name -> sidereal.plugin.v1.JobType
 	6,  // 1: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
 	8,  // 2: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
 	22, // 3: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
-	27, // 4: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	27, // 5: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	27, // 6: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	28, // 7: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	28, // 4: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	28, // 5: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	28, // 6: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	29, // 7: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
 	25, // 8: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
-	27, // 9: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
-	7,  // 10: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	28, // 11: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
-	11, // 12: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
-	12, // 13: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
-	15, // 14: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
-	28, // 15: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
-	10, // 16: sidereal.plugin.v1.PluginMessage.progress:type_name -> sidereal.plugin.v1.Progress
-	0,  // 17: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	14, // 18: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	13, // 19: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
-	26, // 20: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
-	28, // 21: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
-	28, // 22: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	1,  // 23: sidereal.plugin.v1.Failure.unschedule:type_name -> sidereal.plugin.v1.Failure.Unschedule
-	16, // 24: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	17, // 25: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	18, // 26: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	21, // 27: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
-	19, // 28: sidereal.plugin.v1.Call.enqueue:type_name -> sidereal.plugin.v1.Enqueue
-	20, // 29: sidereal.plugin.v1.Call.checkpoint:type_name -> sidereal.plugin.v1.Checkpoint
-	27, // 30: sidereal.plugin.v1.Enqueue.at:type_name -> google.protobuf.Timestamp
-	23, // 31: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	24, // 32: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	27, // 33: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	2,  // 34: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	5,  // 35: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	3,  // 36: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	9,  // 37: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	36, // [36:38] is the sub-list for method output_type
-	34, // [34:36] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	26, // 9: sidereal.plugin.v1.Start.input_is_json:type_name -> sidereal.plugin.v1.Start.InputIsJsonEntry
+	28, // 10: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	7,  // 11: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
+	29, // 12: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	11, // 13: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
+	12, // 14: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
+	15, // 15: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
+	29, // 16: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
+	10, // 17: sidereal.plugin.v1.PluginMessage.progress:type_name -> sidereal.plugin.v1.Progress
+	0,  // 18: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
+	14, // 19: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	13, // 20: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
+	27, // 21: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
+	29, // 22: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
+	29, // 23: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	1,  // 24: sidereal.plugin.v1.Failure.unschedule:type_name -> sidereal.plugin.v1.Failure.Unschedule
+	16, // 25: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	17, // 26: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	18, // 27: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	21, // 28: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
+	19, // 29: sidereal.plugin.v1.Call.enqueue:type_name -> sidereal.plugin.v1.Enqueue
+	20, // 30: sidereal.plugin.v1.Call.checkpoint:type_name -> sidereal.plugin.v1.Checkpoint
+	28, // 31: sidereal.plugin.v1.Enqueue.at:type_name -> google.protobuf.Timestamp
+	23, // 32: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	24, // 33: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	28, // 34: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	2,  // 35: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	5,  // 36: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	3,  // 37: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	9,  // 38: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	37, // [37:39] is the sub-list for method output_type
+	35, // [35:37] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -2330,7 +2347,7 @@ func file_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   25,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -87,6 +87,7 @@ func newRun(start *proto.Start, conn *runConn) *Run {
 		Recovering:    start.GetRecovering(),
 		LastSuccessAt: timeOf(start.GetLastSuccessAt()),
 		Inputs:        inputs,
+		TypedInputs:   typedInputs(start),
 		WatchFile:     string(start.GetWatchFile()),
 		Event:         start.GetEvent(),
 		Veto:          start.GetVeto(),

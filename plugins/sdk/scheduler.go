@@ -47,7 +47,7 @@ type Trigger struct {
 	Priority *int   `json:"priority,omitempty"`
 	Jitter   string `json:"jitter,omitempty"`
 	// Inputs are given to each of its runs. The job must declare them.
-	Inputs map[string]string `json:"inputs,omitempty"`
+	Inputs Inputs `json:"inputs,omitempty"`
 }
 
 // JobInfo describes a job.

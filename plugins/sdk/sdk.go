@@ -102,8 +102,12 @@ type Run struct {
 	Recovering bool
 	// LastSuccessAt is the scheduled time of the job's last success, or zero.
 	LastSuccessAt time.Time
-	// Inputs holds what the caller gave for the inputs that the job declares.
+	// Inputs has every input that the job declares, as text. One that has no value
+	// is empty, and one of another type is JSON.
 	Inputs map[string]string
+	// TypedInputs has the inputs that have a value, with their types. Read one with
+	// its Decode method, or pass them all to another trigger or run.
+	TypedInputs Inputs
 	// WatchFile is the path of the file that a watch trigger found.
 	WatchFile string
 	// Event is the event that started a listener, as a JSON object. It is nil for a job.

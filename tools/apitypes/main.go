@@ -50,6 +50,10 @@ func (d interfaces) typeOf(t reflect.Type) string {
 	switch {
 	case t == reflect.TypeFor[json.RawMessage]():
 		return "unknown"
+	case t == reflect.TypeFor[client.Inputs]():
+		return "Record<string, unknown>"
+	case t == reflect.TypeFor[client.InputDeclarations]():
+		return "string[] | Record<string, unknown>"
 	case t == reflect.TypeFor[client.Time](), t.Kind() == reflect.String:
 		return "string"
 	case t.Kind() == reflect.Bool:

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -44,7 +45,7 @@ type Command struct {
 	Run        event.RunID         `json:"run,omitzero,string"`
 	Key        string              `json:"key,omitzero"`
 	At         time.Time           `json:"at,omitzero"`
-	Inputs     map[string]string   `json:"inputs,omitzero"`
+	Inputs     input.Values        `json:"inputs,omitzero"`
 	NewTrigger *config.TriggerSpec `json:"new_trigger,omitzero"`
 	NewJob     *config.JobSpec     `json:"new_job,omitzero"`
 	Files      []File              `json:"files,omitzero"`

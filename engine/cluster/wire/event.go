@@ -3,6 +3,7 @@ package wire
 import (
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -26,13 +27,13 @@ type Event struct {
 	Late        time.Duration `json:"late,omitzero"`
 	Note        string        `json:"note,omitzero"`
 
-	Output    string            `json:"output,omitzero"`
-	Inputs    map[string]string `json:"inputs,omitzero"`
-	Key       string            `json:"key,omitzero"`
-	Jobs      []string          `json:"jobs,omitzero"`
-	HealthKey string            `json:"health_key,omitzero"`
-	Since     time.Time         `json:"since,omitzero"`
-	Reminder  bool              `json:"reminder,omitzero"`
+	Output    string       `json:"output,omitzero"`
+	Inputs    input.Values `json:"inputs,omitzero"`
+	Key       string       `json:"key,omitzero"`
+	Jobs      []string     `json:"jobs,omitzero"`
+	HealthKey string       `json:"health_key,omitzero"`
+	Since     time.Time    `json:"since,omitzero"`
+	Reminder  bool         `json:"reminder,omitzero"`
 
 	Partition  string   `json:"partition,omitzero"`
 	Partitions []string `json:"partitions,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -30,21 +31,21 @@ type StoreKnowledge struct {
 
 // ReportedRun is a node's report of an attempt that it started.
 type ReportedRun struct {
-	Ticket      Ticket            `json:"ticket"`
-	Job         string            `json:"job"`
-	Trigger     string            `json:"trigger,omitzero"`
-	ScheduledAt time.Time         `json:"scheduled_at,omitzero"`
-	StartedAt   time.Time         `json:"started_at,omitzero"`
-	Attempt     int               `json:"attempt,omitzero"`
-	Node        string            `json:"node,omitzero"`
-	Session     model.Session     `json:"session,omitzero,string"`
-	Inputs      map[string]string `json:"inputs,omitzero"`
-	Event       *Event            `json:"event,omitzero"`
-	File        []byte            `json:"file,omitzero"`
-	TriggerData *data.Value       `json:"own,omitzero"`
-	Backfill    bool              `json:"backfill,omitzero"`
-	Rerun       *model.Rerun      `json:"rerun,omitzero"`
-	Result      *Result           `json:"result,omitzero"`
+	Ticket      Ticket        `json:"ticket"`
+	Job         string        `json:"job"`
+	Trigger     string        `json:"trigger,omitzero"`
+	ScheduledAt time.Time     `json:"scheduled_at,omitzero"`
+	StartedAt   time.Time     `json:"started_at,omitzero"`
+	Attempt     int           `json:"attempt,omitzero"`
+	Node        string        `json:"node,omitzero"`
+	Session     model.Session `json:"session,omitzero,string"`
+	Inputs      input.Values  `json:"inputs,omitzero"`
+	Event       *Event        `json:"event,omitzero"`
+	File        []byte        `json:"file,omitzero"`
+	TriggerData *data.Value   `json:"own,omitzero"`
+	Backfill    bool          `json:"backfill,omitzero"`
+	Rerun       *model.Rerun  `json:"rerun,omitzero"`
+	Result      *Result       `json:"result,omitzero"`
 
 	ParentResults model.ParentResults `json:"parent_results,omitzero"`
 	Partition     string              `json:"partition,omitzero"`

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -31,27 +32,27 @@ func (t Ticket) Model() model.Ticket {
 // node looks up in its own copy of the config.
 type Offer struct {
 	Ticket
-	JobKey        string            `json:"JobKey,omitzero"`
-	VetoKeys      []string          `json:"VetoKeys,omitzero"`
-	Added         *config.JobSpec   `json:"Added,omitzero"`
-	Trigger       string            `json:"Trigger,omitzero"`
-	TriggerData   *data.Value       `json:"Own,omitzero"`
-	ScheduledAt   time.Time         `json:"ScheduledAt,omitzero"`
-	StartedAt     time.Time         `json:"StartedAt,omitzero"`
-	PreviousAt    time.Time         `json:"PreviousAt,omitzero"`
-	NextAt        time.Time         `json:"NextAt,omitzero"`
-	LastSuccessAt time.Time         `json:"LastSuccessAt,omitzero"`
-	OthersFailing bool              `json:"OthersFailing,omitzero"`
-	Attempt       int               `json:"Attempt,omitzero"`
-	LastAttempt   bool              `json:"LastAttempt,omitzero"`
-	Recovering    bool              `json:"Recovering,omitzero"`
-	Backfill      bool              `json:"Backfill,omitzero"`
-	Rerun         *model.Rerun      `json:"Rerun,omitzero"`
-	Inputs        map[string]string `json:"Inputs,omitzero"`
-	Key           string            `json:"Key,omitzero"`
-	Event         *Event            `json:"Event,omitzero"`
-	File          []byte            `json:"File,omitzero"`
-	VetoedStamp   *string           `json:"VetoedStamp,omitzero"`
+	JobKey        string          `json:"JobKey,omitzero"`
+	VetoKeys      []string        `json:"VetoKeys,omitzero"`
+	Added         *config.JobSpec `json:"Added,omitzero"`
+	Trigger       string          `json:"Trigger,omitzero"`
+	TriggerData   *data.Value     `json:"Own,omitzero"`
+	ScheduledAt   time.Time       `json:"ScheduledAt,omitzero"`
+	StartedAt     time.Time       `json:"StartedAt,omitzero"`
+	PreviousAt    time.Time       `json:"PreviousAt,omitzero"`
+	NextAt        time.Time       `json:"NextAt,omitzero"`
+	LastSuccessAt time.Time       `json:"LastSuccessAt,omitzero"`
+	OthersFailing bool            `json:"OthersFailing,omitzero"`
+	Attempt       int             `json:"Attempt,omitzero"`
+	LastAttempt   bool            `json:"LastAttempt,omitzero"`
+	Recovering    bool            `json:"Recovering,omitzero"`
+	Backfill      bool            `json:"Backfill,omitzero"`
+	Rerun         *model.Rerun    `json:"Rerun,omitzero"`
+	Inputs        input.Values    `json:"Inputs,omitzero"`
+	Key           string          `json:"Key,omitzero"`
+	Event         *Event          `json:"Event,omitzero"`
+	File          []byte          `json:"File,omitzero"`
+	VetoedStamp   *string         `json:"VetoedStamp,omitzero"`
 	// State is sent as opaque bytes. If it were embedded as JSON, a deeply nested state would make the whole message unreadable.
 	State   []byte        `json:"State,omitzero"`
 	Node    string        `json:"Node,omitzero"`

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -79,7 +80,7 @@ func (k *Keeper) MaskEvent(e *event.Event) (changed bool) {
 	}
 	cloned := false
 	for name, value := range e.Inputs {
-		masked := k.Mask(value)
+		masked := input.Mask(value, k.Mask)
 		if masked == value {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"reflect"
 	"strings"
 	"sync"
@@ -106,7 +107,20 @@ func withDefaults(run sdk.Run) *sdk.Run {
 	run.AttemptID = cmp.Or(run.AttemptID, strings.ToLower(rand.Text()))
 	run.Dir = cmp.Or(run.Dir, ".")
 	run.ScheduledAt = cmp.Or(run.ScheduledAt, time.Now().Truncate(time.Second)).UTC()
+	completeInputs(&run)
 	return &run
+}
+
+// completeInputs gives Inputs and TypedInputs the same values, as an engine does.
+func completeInputs(run *sdk.Run) {
+	typed := sdk.Inputs{}
+	maps.Copy(typed, run.Inputs)
+	maps.Copy(typed, run.TypedInputs)
+	run.TypedInputs = typed
+	run.Inputs = make(map[string]string, len(typed))
+	for name := range typed {
+		run.Inputs[name] = typed.Text(name)
+	}
 }
 
 func stateOf(run *sdk.Run) string {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
@@ -23,22 +24,22 @@ const (
 
 // Event has the fields of an event that a message uses.
 type Event struct {
-	Time        string            `json:"time"`
-	Level       string            `json:"level"`
-	Name        string            `json:"event"`
-	Summary     string            `json:"summary"`
-	Job         string            `json:"job"`
-	Trigger     string            `json:"trigger"`
-	Run         string            `json:"run"`
-	ScheduledAt string            `json:"scheduled_at"`
-	Attempt     int               `json:"attempt"`
-	Node        string            `json:"node"`
-	Count       int64             `json:"count"`
-	Error       string            `json:"error"`
-	Output      string            `json:"output"`
-	Inputs      map[string]string `json:"inputs"`
-	Key         string            `json:"key"`
-	AlertKey    string            `json:"alert_key"`
+	Time        string       `json:"time"`
+	Level       string       `json:"level"`
+	Name        string       `json:"event"`
+	Summary     string       `json:"summary"`
+	Job         string       `json:"job"`
+	Trigger     string       `json:"trigger"`
+	Run         string       `json:"run"`
+	ScheduledAt string       `json:"scheduled_at"`
+	Attempt     int          `json:"attempt"`
+	Node        string       `json:"node"`
+	Count       int64        `json:"count"`
+	Error       string       `json:"error"`
+	Output      string       `json:"output"`
+	Inputs      input.Values `json:"inputs"`
+	Key         string       `json:"key"`
+	AlertKey    string       `json:"alert_key"`
 
 	stateDir string
 }
@@ -116,7 +117,7 @@ func (e *Event) details(size int) string {
 	add("Key", e.Key)
 	var inputs []string
 	for _, name := range slices.Sorted(maps.Keys(e.Inputs)) {
-		inputs = append(inputs, name+"="+e.Inputs[name])
+		inputs = append(inputs, name+"="+e.Inputs.Text(name))
 	}
 	add("Inputs", strings.Join(inputs, ", "))
 	return strings.Join(lines, "\n")
