@@ -24,17 +24,21 @@ type Result struct {
 
 // TriggerRequest requests a run.
 type TriggerRequest struct {
-	Job     string    `json:"job" minLength:"1"`
-	Trigger string    `json:"trigger,omitempty" doc:"Run with this trigger's data. Required if the job has several triggers that all have their own data."`
-	Inputs  Inputs    `json:"inputs,omitempty" doc:"Values for inputs that the job declares."`
-	At      time.Time `json:"at,omitzero" doc:"When to run. The default is now."`
-	Key     string    `json:"key,omitempty" doc:"An idempotency key. If a request with this key is still queued, it is updated. If it has started, nothing happens. Cancelling a queued request frees its key."`
+	Job       string    `json:"job" minLength:"1"`
+	Trigger   string    `json:"trigger,omitempty" doc:"Run with this trigger's data. Required if the job has several triggers that all have their own data."`
+	Inputs    Inputs    `json:"inputs,omitempty" doc:"Values for inputs that the job declares."`
+	At        time.Time `json:"at,omitzero" doc:"When to run. The default is now."`
+	Key       string    `json:"key,omitempty" doc:"An idempotency key. If a request with this key is still queued, it is updated. If it has started, nothing happens. Cancelling a queued request frees its key."`
+	Partition string    `json:"partition,omitempty" doc:"Run only this partition. Without it, a job with for_each or each_node runs all its partitions."`
 }
 
 // checkUTF8 rejects text that JSON encoding would silently change.
 func (r *TriggerRequest) checkUTF8() error {
 	if !utf8.ValidString(r.Key) {
 		return errors.New("the key is not UTF-8 text; encode it, as base64 for example")
+	}
+	if !utf8.ValidString(r.Partition) {
+		return errors.New("the partition is not UTF-8 text; encode it, as base64 for example")
 	}
 	for name, value := range r.Inputs {
 		if !utf8.ValidString(value) {
@@ -50,6 +54,8 @@ type Triggered struct {
 	// Run is the id of the queued run, or of the run that already has the key.
 	Run    string        `json:"run,omitempty"`
 	Result TriggerResult `json:"result" enum:"queued,moved,duplicate,refused"`
+	// Runs has one run for each partition, if the request is for several. Run is then the first of them.
+	Runs []string `json:"runs,omitempty"`
 	// Error is set if Result is TriggerRefused.
 	Error *Error `json:"error,omitempty"`
 }
@@ -77,30 +83,33 @@ type BatchResult struct {
 
 // Selection selects jobs, or their triggers, to pause or resume.
 type Selection struct {
-	Job     string `json:"job" minLength:"1" doc:"A job key or a glob. A glob does not match listeners."`
-	Trigger string `json:"trigger,omitempty" doc:"A trigger name or a glob. If set, the matching triggers are selected instead of the jobs."`
-	For     string `json:"for,omitempty" doc:"For a pause: how long it lasts, such as 2h. The default is until it is resumed."`
-	Reason  string `json:"reason,omitempty" doc:"Why, in one line of at most 500 bytes."`
+	Job       string `json:"job" minLength:"1" doc:"A job key or a glob. A glob does not match listeners."`
+	Partition string `json:"partition,omitempty" doc:"Select only this partition of the job."`
+	Trigger   string `json:"trigger,omitempty" doc:"A trigger name or a glob. If set, the matching triggers are selected instead of the jobs."`
+	For       string `json:"for,omitempty" doc:"For a pause: how long it lasts, such as 2h. The default is until it is resumed."`
+	Reason    string `json:"reason,omitempty" doc:"Why, in one line of at most 500 bytes."`
 }
 
 // CancelRequest names either a Run or a Job. A Job alone means all its running and retrying runs.
 type CancelRequest struct {
-	Run      string `json:"run,omitempty"`
-	Job      string `json:"job,omitempty"`
-	Key      string `json:"key,omitempty" doc:"With job: cancel only the request that has this key."`
-	Queued   bool   `json:"queued,omitempty" doc:"With job: cancel its queued requests, including timers and backfills, instead of its runs in progress."`
-	Through  string `json:"through,omitempty" doc:"With queued: a run id. Requests that were made after that one are not cancelled."`
-	Orphaned bool   `json:"orphaned,omitempty" doc:"With job: delete its added triggers that the active config does not allow. If the job was removed, also cancel its queued requests."`
+	Run       string `json:"run,omitempty"`
+	Job       string `json:"job,omitempty"`
+	Partition string `json:"partition,omitempty" doc:"With job: cancel only in this partition."`
+	Key       string `json:"key,omitempty" doc:"With job: cancel only the request that has this key."`
+	Queued    bool   `json:"queued,omitempty" doc:"With job: cancel its queued requests, including timers and backfills, instead of its runs in progress."`
+	Through   string `json:"through,omitempty" doc:"With queued: a run id. Requests that were made after that one are not cancelled."`
+	Orphaned  bool   `json:"orphaned,omitempty" doc:"With job: delete its added triggers that the active config does not allow. If the job was removed, also cancel its queued requests."`
 }
 
 // BackfillRequest requests runs for a job's past scheduled times.
 type BackfillRequest struct {
-	Job     string    `json:"job" minLength:"1"`
-	Trigger string    `json:"trigger,omitempty" doc:"The default is all of the job's triggers."`
-	From    time.Time `json:"from"`
-	Until   time.Time `json:"until" doc:"The end of the range, which is not included."`
-	DryRun  bool      `json:"dry_run,omitempty" doc:"List the scheduled times, but queue nothing."`
-	Again   bool      `json:"again,omitempty" doc:"Also run the scheduled times that succeeded, or whose records were pruned."`
+	Job       string    `json:"job" minLength:"1"`
+	Partition string    `json:"partition,omitempty" doc:"The default is all of the job's partitions."`
+	Trigger   string    `json:"trigger,omitempty" doc:"The default is all of the job's triggers."`
+	From      time.Time `json:"from"`
+	Until     time.Time `json:"until" doc:"The end of the range, which is not included."`
+	DryRun    bool      `json:"dry_run,omitempty" doc:"List the scheduled times, but queue nothing."`
+	Again     bool      `json:"again,omitempty" doc:"Also run the scheduled times that succeeded, or whose records were pruned."`
 }
 
 // Backfill is the reply to a BackfillRequest.
@@ -119,6 +128,7 @@ type Backfill struct {
 
 // BackfillTime is one scheduled time of a Backfill. A dry run has no Run.
 type BackfillTime struct {
+	Partition   string `json:"partition,omitempty"`
 	Trigger     string `json:"trigger"`
 	ScheduledAt Time   `json:"scheduled_at"`
 	Run         string `json:"run,omitempty"`

@@ -29,8 +29,9 @@ type AuditEntry struct {
 	// Action is a word such as trigger, pause or edit.
 	Action string `json:"action"`
 	// Job is a key or a glob. It is empty if the entry is about the whole scheduler.
-	Job     string `json:"job,omitempty"`
-	Trigger string `json:"trigger,omitempty"`
+	Job       string `json:"job,omitempty"`
+	Partition string `json:"partition,omitempty"`
+	Trigger   string `json:"trigger,omitempty"`
 	// Run is the first run that the action queued or cancelled.
 	Run string `json:"run,omitempty"`
 	// Count is the number of runs, jobs or triggers that the entry covers, if that is more than one.

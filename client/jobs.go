@@ -44,6 +44,10 @@ type Job struct {
 	// InputSchemas is an object from each input's name to its JSON Schema. It is empty if the inputs are a list of names.
 	InputSchemas json.RawMessage `json:"input_schemas,omitempty"`
 	Listener     bool            `json:"listener,omitempty"`
+	// Partitions is set if the job has partitions. Its health, runs and requests then include theirs. Partition is set
+	// instead if this describes one of them.
+	Partitions *PartitionSummary `json:"partitions,omitempty"`
+	Partition  string            `json:"partition,omitempty"`
 	// Added is true if the job was added at run time, and is not in the file.
 	Added bool `json:"added,omitempty"`
 	// PausedInFile is true if the config pauses the job, so only an edit can resume it.
@@ -82,7 +86,8 @@ type Orphans struct {
 
 // Outcome is how a run ended.
 type Outcome struct {
-	Run string `json:"run"`
+	Run       string `json:"run"`
+	Partition string `json:"partition,omitempty"`
 	// Trigger is set for the failure of a trigger that has its own data.
 	Trigger    string    `json:"trigger,omitempty"`
 	Status     RunStatus `json:"status"`
@@ -117,8 +122,9 @@ type JobDetail struct {
 
 // State is the JSON object that a job's runs save for later runs.
 type State struct {
-	Job   string          `json:"job"`
-	State json.RawMessage `json:"state"`
+	Job       string          `json:"job"`
+	Partition string          `json:"partition,omitempty"`
+	State     json.RawMessage `json:"state"`
 }
 
 // Trigger is the current state of a trigger.
@@ -171,9 +177,10 @@ type TriggerPage struct {
 // TimelineQuery selects a time range and a page of at most 200 jobs.
 type TimelineQuery struct {
 	JobsQuery
-	From   time.Time `query:"from" doc:"The start of the range. The default is an hour ago."`
-	Until  time.Time `query:"until" doc:"The end of the range, which is not included. The default is an hour from now."`
-	PerJob int       `query:"per_job" minimum:"1" maximum:"500" default:"100" doc:"The maximum number of records, and of upcoming times, for each job."`
+	Partition string    `query:"partition" doc:"Only this partition. Requires one job's key in job."`
+	From      time.Time `query:"from" doc:"The start of the range. The default is an hour ago."`
+	Until     time.Time `query:"until" doc:"The end of the range, which is not included. The default is an hour from now."`
+	PerJob    int       `query:"per_job" minimum:"1" maximum:"500" default:"100" doc:"The maximum number of records, and of upcoming times, for each job."`
 }
 
 // Timeline has the records and the upcoming times of a page of jobs.

@@ -9,17 +9,18 @@ import (
 // RerunRequest asks to repeat recorded work. It names either a Run, or a Job with
 // Since and at least one of Failed, Missed and Skipped.
 type RerunRequest struct {
-	Run     string    `json:"run,omitempty" doc:"The record to repeat. A record of several scheduled times needs since or until."`
-	Job     string    `json:"job,omitempty" doc:"The job whose records to repeat. Requires since, and one of failed, missed and skipped."`
-	Trigger string    `json:"trigger,omitempty" doc:"With job: only the records of this trigger."`
-	Failed  bool      `json:"failed,omitempty" doc:"With job: repeat the runs that failed or were interrupted."`
-	Missed  bool      `json:"missed,omitempty" doc:"With job: run the scheduled times that were missed."`
-	Skipped bool      `json:"skipped,omitempty" doc:"With job: run the scheduled times that were skipped."`
-	Since   time.Time `json:"since,omitzero" doc:"Only the work scheduled at or after this time."`
-	Until   time.Time `json:"until,omitzero" doc:"Only the work scheduled before this time."`
-	DryRun  bool      `json:"dry_run,omitempty" doc:"List the work, but queue nothing."`
-	Again   bool      `json:"again,omitempty" doc:"Also repeat the work that has since succeeded, or is queued or running."`
-	Key     string    `json:"key,omitempty" doc:"An idempotency key. Repeating the request with the same key does not queue the same work again."`
+	Run       string    `json:"run,omitempty" doc:"The record to repeat. A record of several scheduled times needs since or until."`
+	Job       string    `json:"job,omitempty" doc:"The job whose records to repeat. Requires since, and one of failed, missed and skipped."`
+	Partition string    `json:"partition,omitempty" doc:"With job: only the records of this partition."`
+	Trigger   string    `json:"trigger,omitempty" doc:"With job: only the records of this trigger."`
+	Failed    bool      `json:"failed,omitempty" doc:"With job: repeat the runs that failed or were interrupted."`
+	Missed    bool      `json:"missed,omitempty" doc:"With job: run the scheduled times that were missed."`
+	Skipped   bool      `json:"skipped,omitempty" doc:"With job: run the scheduled times that were skipped."`
+	Since     time.Time `json:"since,omitzero" doc:"Only the work scheduled at or after this time."`
+	Until     time.Time `json:"until,omitzero" doc:"Only the work scheduled before this time."`
+	DryRun    bool      `json:"dry_run,omitempty" doc:"List the work, but queue nothing."`
+	Again     bool      `json:"again,omitempty" doc:"Also repeat the work that has since succeeded, or is queued or running."`
+	Key       string    `json:"key,omitempty" doc:"An idempotency key. Repeating the request with the same key does not queue the same work again."`
 }
 
 // Rerun is the reply to a RerunRequest. Both lists are ordered by scheduled time.
@@ -36,6 +37,7 @@ type Rerun struct {
 type RerunItem struct {
 	// RerunOf is the record that is repeated.
 	RerunOf     string `json:"rerun_of"`
+	Partition   string `json:"partition,omitempty"`
 	Trigger     string `json:"trigger,omitempty"`
 	ScheduledAt Time   `json:"scheduled_at"`
 	// Run is the new run. For work that was left out, it is the run that has done the work, or will do it.

@@ -30,6 +30,7 @@ func (s RunStatus) Final() bool { return s != Queued && s != Running && s != Ret
 type Run struct {
 	Run         string       `json:"run"`
 	Job         string       `json:"job"`
+	Partition   string       `json:"partition,omitempty"`
 	Trigger     string       `json:"trigger,omitempty"`
 	ScheduledAt Time         `json:"scheduled_at,omitzero"`
 	StartedAt   Time         `json:"started_at,omitzero"`
@@ -78,14 +79,15 @@ type JobResults struct {
 
 // RunsQuery selects a page of history, newest first.
 type RunsQuery struct {
-	Job     string    `query:"job" doc:"A job's key."`
-	Trigger string    `query:"trigger" doc:"A trigger's name. Requires job."`
-	Status  RunStatus `query:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
-	Started bool      `query:"started" doc:"Only the records of runs that started."`
-	From    time.Time `query:"from" doc:"Only the records scheduled at or after this time."`
-	Until   time.Time `query:"until" doc:"Only the records scheduled before this time."`
-	Before  string    `query:"before" doc:"The value of next in the previous page."`
-	Limit   int       `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	Job       string    `query:"job" doc:"A job's key."`
+	Partition string    `query:"partition" doc:"One of the job's partitions. Requires job."`
+	Trigger   string    `query:"trigger" doc:"A trigger's name. Requires job."`
+	Status    RunStatus `query:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
+	Started   bool      `query:"started" doc:"Only the records of runs that started."`
+	From      time.Time `query:"from" doc:"Only the records scheduled at or after this time."`
+	Until     time.Time `query:"until" doc:"Only the records scheduled before this time."`
+	Before    string    `query:"before" doc:"The value of next in the previous page."`
+	Limit     int       `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 }
 
 // RunPage is a page of history.
@@ -123,17 +125,20 @@ type Line struct {
 
 // WhyQuery asks what happened at a scheduled time. Without At, it asks what the job is waiting for now.
 type WhyQuery struct {
-	Job     string    `query:"job" required:"true" doc:"The job's key."`
-	Trigger string    `query:"trigger" doc:"Ask only about this trigger."`
-	At      time.Time `query:"at" doc:"The time to ask about. A whole second or minute also matches scheduled times within it."`
-	Until   time.Time `query:"until" doc:"Ask about the range from at up to this time. Requires at."`
-	Run     string    `query:"run" doc:"Ask about this record of the job, such as a queued run, instead of a time."`
+	Job       string    `query:"job" required:"true" doc:"The job's key."`
+	Partition string    `query:"partition" doc:"Ask only about this partition. Without it, the answer summarizes the job's partitions."`
+	Trigger   string    `query:"trigger" doc:"Ask only about this trigger."`
+	At        time.Time `query:"at" doc:"The time to ask about. A whole second or minute also matches scheduled times within it."`
+	Until     time.Time `query:"until" doc:"Ask about the range from at up to this time. Requires at."`
+	Run       string    `query:"run" doc:"Ask about this record of the job, such as a queued run, instead of a time."`
 }
 
 // Why is the answer to a WhyQuery.
 type Why struct {
-	Job     string `json:"job"`
-	Trigger string `json:"trigger,omitempty"`
+	Job string `json:"job"`
+	// Partition is the partition that Cause is about, if there is one.
+	Partition string `json:"partition,omitempty"`
+	Trigger   string `json:"trigger,omitempty"`
 	// At is the scheduled time that the answer is about, if there is one.
 	At    Time  `json:"at,omitzero"`
 	Cause Cause `json:"cause"`

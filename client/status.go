@@ -239,9 +239,10 @@ type NamedToken struct {
 
 // EventsQuery selects events. Events from before the request are not sent.
 type EventsQuery struct {
-	Events []string `query:"event" doc:"Event names or globs, separated by commas. The default is all except run.output."`
-	Job    string   `query:"job" doc:"A job key or a glob. If set, events that have no job are left out."`
-	Run    string   `query:"run" doc:"A run's id."`
+	Events    []string `query:"event" doc:"Event names or globs, separated by commas. The default is all except run.output."`
+	Job       string   `query:"job" doc:"A job key or a glob. If set, events that have no job are left out."`
+	Partition string   `query:"partition" doc:"Only the events that name this partition."`
+	Run       string   `query:"run" doc:"A run's id."`
 }
 
 // The events that the API adds to the scheduler's.
@@ -265,6 +266,7 @@ type Event struct {
 	Event       event.Kind   `json:"event"`
 	Summary     string       `json:"summary"`
 	Job         string       `json:"job,omitempty"`
+	Partition   string       `json:"partition,omitempty"`
 	Trigger     string       `json:"trigger,omitempty"`
 	Run         string       `json:"run,omitempty"`
 	ScheduledAt Time         `json:"scheduled_at,omitzero"`
@@ -289,4 +291,6 @@ type Event struct {
 	Reminder bool `json:"reminder,omitempty"`
 	// Jobs are the first jobs that missed times in an outage, at most 20.
 	Jobs []string `json:"jobs,omitempty"`
+	// Partitions are the first partitions that an alert is about, at most 20. Count is the number of all of them.
+	Partitions []string `json:"partitions,omitempty"`
 }

@@ -75,7 +75,7 @@ func (k *schedulerKeys) keys() []key {
 		{"name", &k.name, "a name for this scheduler",
 			"`sidereal`", "The scheduler's name. It is required with PostgreSQL, where it identifies the cluster. A change needs a restart."},
 		{"node", &k.node, "a name for this node",
-			"the host name", "This node's name, as shown in history. In a cluster, the default gets a random suffix. A change needs a restart."},
+			"the host name", "This node's name, as shown in history. It also names the node's `each_node` partition. In a cluster, the default gets a suffix that is kept in the state folder. A change needs a restart."},
 		{"timezone", &k.timezone, zoneHint,
 			"the machine's zone", "The IANA time zone for triggers that do not set their own. The machine's zone comes from `TZ`, or else from `/etc/localtime`."},
 		{"misfire_threshold", &k.misfireThreshold, "the delay after which a scheduled time counts as misfired, such as 60s",

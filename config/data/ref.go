@@ -45,8 +45,8 @@ func RunFields() []string {
 // EventFields lists the names that ${event:FIELD} takes.
 func EventFields() []string {
 	return []string{
-		"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error",
-		"count", "took_ms", "retry_in_ms", "output", "inputs", "key", "alert_key", "since", "reminder", "jobs",
+		"time", "level", "event", "summary", "job", "partition", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error",
+		"count", "took_ms", "retry_in_ms", "output", "inputs", "key", "alert_key", "since", "reminder", "jobs", "partitions",
 	}
 }
 

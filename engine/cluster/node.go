@@ -102,6 +102,8 @@ type Node struct {
 	stopping, halted bool
 	// leaderSeenAt is this node's uptime at the leader's last heartbeat, plus the extra time allowed for slow commits.
 	leaderSeenAt time.Duration
+	// sameNameRevision is the latest revision at which another node was seen to have this node's name.
+	sameNameRevision int64
 }
 
 // NewNode returns a node that joins the cluster in its first tick.

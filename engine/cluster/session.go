@@ -204,6 +204,7 @@ func (n *Node) updateRoster(view *store.ClusterView) {
 		n.leaderSeenAt = max(n.leaderSeenAt, p.Seen.Sub(n.clock.origin)+n.roster.allowance(p))
 	}
 	n.checkStarted()
+	n.warnOfSameName()
 }
 
 // checkStarted finds out whether the cluster was already scheduling when the node joined, and sets n.started once it knows.

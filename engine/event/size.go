@@ -32,7 +32,7 @@ const (
 
 // Size returns the bytes of text in the event's fields that can be long.
 func (e *Event) Size() int {
-	size := len(e.Error) + len(e.Line) + len(e.Note) + len(e.Output) + len(e.Key)
+	size := len(e.Error) + len(e.Line) + len(e.Note) + len(e.Output) + len(e.Key) + len(e.Partition)
 	for name, value := range e.Inputs {
 		size += len(name) + len(value)
 	}
@@ -48,7 +48,9 @@ func (e *Event) Size() int {
 // Shorten makes the event's JSON smaller than MaxBytes. Output, Error and Note must already be masked. Inputs and Key
 // need not be: a value is either kept or left out as a whole, because a part of a secret could not be masked later.
 func (e *Event) Shorten() {
-	e.Output = KeepEnd(e.Output, MaxOutputBytes)
+	// The partitions' names are kept whole, and reduce the room for output.
+	outputLimit := max(MaxOutputBytes-e.partitionBytes(), 0)
+	e.Output = KeepEnd(e.Output, outputLimit)
 	if e.Size()*maxEscapeBytes < maxKeyBytes && len(e.Inputs)*inputOverhead < maxKeyBytes {
 		return
 	}
@@ -60,7 +62,7 @@ func (e *Event) Shorten() {
 	// An event that is not about a run has no output, which leaves more room for the error.
 	limit := maxErrorBytes
 	if e.Run == 0 {
-		limit += MaxOutputBytes / 2
+		limit += outputLimit / 2
 	}
 	e.Error = KeepStart(e.Error, limit)
 }

@@ -78,24 +78,24 @@ func (e *Event) appendHeadline(b []byte) []byte {
 		if e.Job == "" {
 			return appendAll(b, "plugin ", e.Plugin, " wrote to ", string(e.Stream))
 		}
-		return appendAll(b, e.Job, " wrote to ", string(e.Stream))
+		return appendAll(b, e.subject(), " wrote to ", string(e.Stream))
 	case FireMissed, FireSkipped:
 		if e.Reason == ReasonBacklog {
 			return AppendTime(appendAll(b, "listener ", e.Job, " has been dropping events since "), e.ScheduledAt)
 		}
-		b = appendAll(b, e.Job, " ", verb, " ")
+		b = appendAll(b, e.subject(), " ", verb, " ")
 		if e.Count > 1 {
 			return AppendTime(append(appendCount(b, e.Count, "time"), " from "...), e.ScheduledAt)
 		}
 		return AppendTime(append(b, "its run at "...), e.ScheduledAt)
 	case JobFailing:
-		return appendAll(b, e.Job, " is failing")
+		return appendAll(b, e.subject(), " is failing")
 	case JobOverdue:
-		return appendAll(b, e.Job, " is overdue")
+		return appendAll(b, e.subject(), " is overdue")
 	case JobStuck:
-		return appendAll(b, e.Job, " is stuck")
+		return appendAll(b, e.subject(), " is stuck")
 	case JobHealthy:
-		return appendAll(b, e.Job, " is healthy again")
+		return appendAll(b, e.subject(), " is healthy again")
 	case JobAdded, JobChanged, JobRemoved, JobPaused, JobResumed, TriggerAdded, TriggerRemoved, TriggerFinished:
 		return e.appendChange(b, noun, verb)
 	case PluginLoaded, PluginRejected, PluginCrashed:
@@ -105,7 +105,7 @@ func (e *Event) appendHeadline(b []byte) []byte {
 }
 
 func (e *Event) appendRun(b []byte, verb string) []byte {
-	b = append(b, e.Job...)
+	b = append(b, e.subject()...)
 	if e.Kind == RunSkipped || e.Kind == RunCancelled || e.Kind == RunInterrupted {
 		b = append(b, " was"...)
 	}
@@ -126,9 +126,9 @@ func (e *Event) appendRetry(b []byte) []byte {
 	// ReasonCrash is used both for a recovery and for a retry after a plugin's crash. A recovery is recognized by
 	// having no delay.
 	if e.Reason == ReasonShutdown || e.Reason == ReasonCrash && e.Took == 0 {
-		return appendAll(b, e.Job, " was interrupted, and will run again")
+		return appendAll(b, e.subject(), " was interrupted, and will run again")
 	}
-	b = strconv.AppendInt(appendAll(b, e.Job, " failed on attempt "), int64(e.Attempt), 10)
+	b = strconv.AppendInt(appendAll(b, e.subject(), " failed on attempt "), int64(e.Attempt), 10)
 	if e.Took <= 0 {
 		return append(b, ", and will try again immediately"...)
 	}
@@ -140,9 +140,9 @@ func (e *Event) appendChange(b []byte, noun, verb string) []byte {
 	case e.Job == "":
 		return appendAll(appendCount(b, e.Count, noun), " ", verb)
 	case noun == "job" && e.Trigger == "":
-		return appendAll(b, "job ", e.Job, " ", verb)
+		return appendAll(b, "job ", e.subject(), " ", verb)
 	}
-	return appendAll(b, "trigger ", e.Job, ":", e.Trigger, " ", verb)
+	return appendAll(b, "trigger ", e.subject(), ":", e.Trigger, " ", verb)
 }
 
 // reasonText explains each reason, for the summary of an event that has no error.

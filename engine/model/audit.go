@@ -36,9 +36,10 @@ type AuditEntry struct {
 	Actor  string    `json:"actor"`
 	Action string    `json:"action"`
 	// Job is empty if the entry is about the whole scheduler. IsGlob means that Job is a glob instead of a key.
-	Job     string `json:"job,omitempty"`
-	IsGlob  bool   `json:"glob,omitempty"`
-	Trigger string `json:"trigger,omitempty"`
+	Job       string `json:"job,omitempty"`
+	IsGlob    bool   `json:"glob,omitempty"`
+	Partition string `json:"partition,omitempty"`
+	Trigger   string `json:"trigger,omitempty"`
 	// Run is the first run that the action queued or cancelled.
 	Run event.RunID `json:"run,omitempty,string"`
 	// Count is the number of runs, jobs or triggers that the entry covers.
@@ -52,7 +53,7 @@ type AuditEntry struct {
 // Size estimates the bytes that the entry takes in a store, including its index entries.
 func (e *AuditEntry) Size() int64 {
 	const overhead = 250
-	size := overhead + len(e.Actor) + len(e.Action) + 3*len(e.Job) + len(e.Trigger) + len(e.Reason)
+	size := overhead + len(e.Actor) + len(e.Action) + 3*len(e.Job) + len(e.Partition) + len(e.Trigger) + len(e.Reason)
 	for _, key := range e.Keys {
 		size += len(key) + len(`"",`)
 	}

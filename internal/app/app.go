@@ -3,11 +3,8 @@ package app
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
@@ -117,7 +114,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	a.engine.Node, err = nodeName(opts.Node, cfg)
+	a.engine.Node, err = a.nodeName(cfg)
 	if err != nil {
 		return err
 	}
@@ -144,22 +141,6 @@ func Run(ctx context.Context, opts Options) (err error) {
 	err = a.serve(ctx, opened, file.src)
 	// If a problem with the state folder stopped the engine, that is the error to report.
 	return cmp.Or(a.guard.close(ctx), err)
-}
-
-// nodeName returns the first name that is set: the argument, scheduler.node, or the host name. In a
-// cluster the host name gets a random suffix, because two nodes may share a host.
-func nodeName(given string, cfg *config.Config) (string, error) {
-	if name := cmp.Or(given, cfg.Scheduler.Node); name != "" {
-		return name, nil
-	}
-	name, err := os.Hostname()
-	if err != nil {
-		return "", fmt.Errorf("cannot read the host name: %w; set scheduler.node", err)
-	}
-	if cfg.Store.Type == config.StorePostgres {
-		name += "-" + strings.ToLower(rand.Text()[:4])
-	}
-	return name, nil
 }
 
 // wakeup tells a goroutine that it has work. Several notifications may count as one.

@@ -35,6 +35,7 @@ func (d stateDir) file(name string) string { return filepath.Join(string(d), nam
 func (d stateDir) database() string        { return d.file("sidereal.db") }
 func (d stateDir) pluginCopies() string    { return d.file("plugin-copies") }
 func (d stateDir) lastGood() string        { return d.file("last-good-config.json") }
+func (d stateDir) nodeID() string          { return d.file("node-id") }
 func (d stateDir) socket() string          { return client.SocketPath(string(d)) }
 
 func (d stateDir) exists() bool      { return pathExists(string(d)) }
@@ -81,6 +82,7 @@ func (d stateDir) createLinkTarget() {
 const gitignore = `# Written by Sidereal. These files belong to the engine that runs here.
 /.gitignore
 /last-good-config.json*
+/node-id
 /plugin-copies/
 /sidereal.db*
 /sidereal.lock

@@ -27,6 +27,7 @@ func (g *stateGuard) repairFiles(ctx context.Context) error {
 	g.filesMu.Lock()
 	defer g.filesMu.Unlock()
 	g.dir.writeGitignore()
+	g.writeNodeID()
 	if len(g.changedFiles(ctx)) == 0 {
 		return nil
 	}

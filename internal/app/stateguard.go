@@ -33,6 +33,9 @@ const (
 // stateGuard keeps the state folder locked and complete while other programs change it.
 // This file handles the lock and the store. statefiles.go handles the other files.
 type stateGuard struct {
+	// nodeID is the random id in the default name of a cluster's node, or "". It does not change after the start.
+	nodeID string
+
 	dir        stateDir
 	publish    func(event.Event)
 	isStopping func() bool

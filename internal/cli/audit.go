@@ -54,7 +54,7 @@ each action that changed something, and the names of the keys that each edit cha
 }
 
 func (a *auditCommand) list(ctx context.Context, h history, query client.AuditQuery) error {
-	table := a.table("TIME", "ACTOR", "ACTION", "JOB", "COUNT", "RUN", "UNTIL", "KEYS", "REASON")
+	table := a.table("TIME", "ACTOR", "ACTION", "JOB", "PARTITION", "COUNT", "RUN", "UNTIL", "KEYS", "REASON")
 	var listed uint
 	for {
 		if a.count > 0 {
@@ -95,5 +95,5 @@ func addAuditEntry(table *show.Table, e *client.AuditEntry) {
 		until = show.Time(e.Until.Truncate(time.Second), time.Local)
 	}
 	table.Add(show.Plain, show.Time(e.Time.Truncate(time.Second), time.Local), e.Actor, e.Action, why.Subject(e.Job, e.Trigger),
-		count, e.Run, until, strings.Join(e.Keys, ", "), e.Reason)
+		e.Partition, count, e.Run, until, strings.Join(e.Keys, ", "), e.Reason)
 }

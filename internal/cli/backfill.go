@@ -38,6 +38,7 @@ stops waiting. To stop the backfill, run "sidereal cancel JOB --queued".`,
 	cmd.Flags().BoolVar(&b.request.DryRun, "dry-run", false, "list the scheduled times without running them")
 	cmd.Flags().BoolVar(&b.request.Again, "again", false, "also run the times that succeeded, or whose history is pruned")
 	cmd.Flags().BoolVar(&b.detach, "detach", false, "queue the runs without waiting for them")
+	b.partitionFlag("run only the times of the partition with this `NAME`")
 	return cmd
 }
 
@@ -46,6 +47,7 @@ func (b *backfillCommand) backfill(ctx context.Context, args []string) (err erro
 		return usagef("backfill needs --from and --until; for example, --from 2027-03-01 --until now")
 	}
 	r := &b.request
+	r.Partition = b.partition
 	r.Job, r.Trigger, err = splitTrigger(args[0])
 	if err != nil {
 		return err
@@ -62,9 +64,9 @@ func (b *backfillCommand) backfill(ctx context.Context, args []string) (err erro
 		return err
 	}
 	if r.DryRun && !b.asJSON {
-		table := b.table("SCHEDULED", "TRIGGER")
+		table := b.table("SCHEDULED", "PARTITION", "TRIGGER")
 		for _, t := range plan.Times {
-			table.Add(show.Plain, show.Time(t.ScheduledAt.Time, zone.Location), t.Trigger)
+			table.Add(show.Plain, show.Time(t.ScheduledAt.Time, zone.Location), t.Partition, t.Trigger)
 		}
 		table.Print(b.out)
 	}
@@ -121,7 +123,7 @@ func (b *backfillCommand) await(ctx context.Context, plan *client.Backfill) erro
 	if err := b.printProgress(p, len(plan.Times)); err != nil || p.Failed == 0 {
 		return err
 	}
-	return fmt.Errorf("the backfill is not complete; repeat the command to run the rest; to see why:  %s", b.commandLine("runs", plan.Job))
+	return fmt.Errorf("the backfill is not complete; repeat the command to run the rest; to see why:  %s", b.commandLine(withPartition(b.partition, "runs", plan.Job)...))
 }
 
 // printProgress prints the outcomes of runs that have all ended.

@@ -33,6 +33,7 @@ Cancelling a queued request frees its key.`,
 	cmd.Flags().StringVar(&x.request.Key, "key", "", "cancel only the job's request that has this `KEY`")
 	cmd.Flags().BoolVar(&x.request.Queued, "queued", false, "cancel all the job's queued requests, but not its runs in progress")
 	cmd.Flags().BoolVar(&x.request.Orphaned, "orphaned", false, "delete the job's requests and added triggers that cannot run with the active config")
+	x.partitionFlag("cancel only in the partition with this `NAME`")
 	return cmd
 }
 
@@ -42,6 +43,7 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	}
 	name := args[0]
 	r := x.request
+	r.Partition = x.partition
 	if r.Queued && r.Key != "" {
 		return usagef("--key selects one request, and --queued selects all of them; give one or the other")
 	}
@@ -53,7 +55,7 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	}
 	_, isRunID := event.ParseRunID(name)
 	var runNotFound error
-	if isRunID && !r.Queued && r.Key == "" {
+	if isRunID && !r.Queued && r.Key == "" && r.Partition == "" {
 		result, err := x.client.Cancel(ctx, client.CancelRequest{Run: name})
 		if !service.IsNotFound(err) { // Otherwise, it may be a job whose name looks like a run id.
 			return x.report(result, err, "run "+name+" has already ended")
@@ -62,26 +64,28 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	}
 	r.Job = name
 	result, err := x.client.Cancel(ctx, r)
+	subject := event.Subject(name, r.Partition)
 	switch {
 	case runNotFound != nil && service.IsNotFound(err):
 		return runNotFound
 	case r.Queued:
-		return x.report(result, err, name+" has no queued request")
+		return x.report(result, err, subject+" has no queued request")
 	case r.Key != "":
 		return x.report(result, err, "the run with that key has already ended")
 	}
-	if err := x.report(result, err, name+" has no run in progress"); err != nil {
+	if err := x.report(result, err, subject+" has no run in progress"); err != nil {
 		return err
 	}
-	if job, err := x.client.Job(ctx, name); err == nil && job.Queued > 0 {
-		x.note("%s still has %s; to cancel them:  %s", name, show.Count(job.Queued, "queued request"), x.commandLine("cancel", name, "--queued"))
+	if job, err := x.client.Partition(ctx, name, r.Partition); err == nil && job.Queued > 0 {
+		x.note("%s still has %s; to cancel them:  %s", subject, show.Count(job.Queued, "queued request"),
+			x.commandLine(withPartition(r.Partition, "cancel", name, "--queued")...))
 	}
 	return nil
 }
 
 func (x *cancelCommand) cancelOrphaned(ctx context.Context, job string) error {
-	if x.request.Queued || x.request.Key != "" {
-		return usagef("--orphaned cannot be combined with --key or --queued; give one of them")
+	if x.request.Queued || x.request.Key != "" || x.partition != "" {
+		return usagef("--orphaned cannot be combined with --key, --queued or --partition; give one of them")
 	}
 	x.disableTimeout()
 	result, err := x.client.Cancel(ctx, client.CancelRequest{Job: job, Orphaned: true})

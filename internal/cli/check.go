@@ -129,7 +129,7 @@ func (c *console) printCheckText(path string, cfg *config.Config, now time.Time)
 		if job.Listener != nil {
 			listeners++
 		} else if count == 0 {
-			table.Add(show.Plain, job.Key, "-", "-", "no trigger")
+			table.Add(show.Plain, job.Key, "-", "-", "no trigger"+partitioningOf(job))
 		}
 		for _, t := range job.Triggers {
 			next := "-"
@@ -138,10 +138,10 @@ func (c *console) printCheckText(path string, cfg *config.Config, now time.Time)
 			} else if at, ok := t.Schedule.Bind(now).Next(now); ok {
 				next = show.Time(at, t.Schedule.Zone())
 			}
-			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe())
+			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe()+partitioningOf(job))
 		}
 		for _, summary := range untimedTriggers(job) {
-			table.Add(show.Plain, job.Key, summary.Trigger, "-", summary.describe())
+			table.Add(show.Plain, job.Key, summary.Trigger, "-", summary.describe()+partitioningOf(job))
 		}
 	}
 	table.Print(c.out)

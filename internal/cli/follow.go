@@ -36,7 +36,7 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	}
 	// Subscribe before looking up the latest run, so that no run is missed in between.
 	starts, ended := t.subscribeToStarts(ctx, job)
-	latest, err := findRun(ctx, t.client, name)
+	latest, err := findRun(ctx, t.client, name, t.partition)
 	_, unstarted := errors.AsType[unstartedError](err)
 	switch {
 	case unstarted:
@@ -52,7 +52,7 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 		if e.Event == client.EventLost {
 			t.note("some runs are not shown, because they start faster than they can be printed")
 		} else if e.Run != latest.Run && (trigger == "" || e.Trigger == trigger) {
-			if err := t.followOne(ctx, &client.Run{Run: e.Run, Job: e.Job, Trigger: e.Trigger, ScheduledAt: e.ScheduledAt}); err != nil {
+			if err := t.followOne(ctx, &client.Run{Run: e.Run, Job: e.Job, Partition: e.Partition, Trigger: e.Trigger, ScheduledAt: e.ScheduledAt}); err != nil {
 				return err
 			}
 		}
@@ -83,7 +83,7 @@ func (t *target) subscribeToStarts(ctx context.Context, job string) (starts <-ch
 	go func() {
 		defer listening()
 		defer close(events)
-		result <- t.client.Events(ctx, client.EventsQuery{Events: []string{string(event.RunStarted)}, Job: job}, func(e client.Event) error {
+		result <- t.client.Events(ctx, client.EventsQuery{Events: []string{string(event.RunStarted)}, Job: job, Partition: t.partition}, func(e client.Event) error {
 			if e.Event == client.EventLost || (e.Job == job && e.Attempt <= 1) {
 				select {
 				case events <- e:

@@ -25,6 +25,7 @@ type history interface {
 // jobSource is implemented by client.Client and by service.Offline.
 type jobSource interface {
 	Job(ctx context.Context, job string) (client.JobDetail, error)
+	Partitions(ctx context.Context, q client.PartitionsQuery) (client.PartitionPage, error)
 	Why(ctx context.Context, q client.WhyQuery) (client.Why, error)
 }
 

@@ -88,7 +88,11 @@ func addJob(table *show.Table, job *client.Job, now time.Time) {
 	} else if job.Paused || waitReason(job) != "" {
 		colour = show.Yellow
 	}
-	table.Add(colour, job.Job, stateOf(job), last, cmp.Or(show.Relative(job.NextAt.Time, now), "-"), show.Brief(job.Schedule))
+	schedule := job.Schedule
+	if p := job.Partitions; p != nil {
+		schedule += describePartitioning(p.ForEach, int(p.Count), p.PartitionBy, p.EachNode)
+	}
+	table.Add(colour, job.Job, stateOf(job), last, cmp.Or(show.Relative(job.NextAt.Time, now), "-"), show.Brief(schedule))
 }
 
 // waitReason returns why one of the job's triggers is due and has not started, or "".
@@ -120,11 +124,15 @@ func stateOf(job *client.Job) string {
 			states = append(states, text)
 		}
 	}
+	partitions := cmp.Or(job.Partitions, &client.PartitionSummary{})
 	add(!job.RemovedAt.IsZero(), "removed")
 	add(job.Orphaned != nil, "has orphaned work")
-	add(job.Failing, "failing"+triggersIn(job, func(t *client.Trigger) bool { return t.Failing }))
-	add(job.Overdue, "overdue"+triggersIn(job, func(t *client.Trigger) bool { return t.Overdue }))
+	add(job.Failing, "failing"+triggersIn(job, func(t *client.Trigger) bool { return t.Failing })+
+		partitionsIn(partitions, partitions.Failing, func(p *client.Partition) bool { return p.Failing }))
+	add(job.Overdue, "overdue"+triggersIn(job, func(t *client.Trigger) bool { return t.Overdue })+
+		partitionsIn(partitions, partitions.Overdue, func(p *client.Partition) bool { return p.Overdue }))
 	add(job.Paused, "paused")
+	add(!job.Paused && partitions.Paused > 0, show.Count(partitions.Paused, "partition")+" paused")
 	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t client.Trigger) bool { return t.Paused }), "trigger paused")
 	add(job.Running > 0, "running")
 	add(waitReason(job) != "", fmt.Sprintf("waiting (%s)", waitReason(job)))

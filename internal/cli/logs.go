@@ -17,10 +17,11 @@ import (
 
 // outputLine is one line of a run's output, as --json prints it.
 type outputLine struct {
-	Run    string       `json:"run"`
-	Job    string       `json:"job"`
-	Stream event.Stream `json:"stream"`
-	Line   string       `json:"line"`
+	Run       string       `json:"run"`
+	Job       string       `json:"job"`
+	Partition string       `json:"partition,omitempty"`
+	Stream    event.Stream `json:"stream"`
+	Line      string       `json:"line"`
 }
 
 // unstartedError means that the job exists, but none of its runs has started.
@@ -47,11 +48,12 @@ not the scheduler is running. The run's id and status go to standard error.
 		return t.withHistory(ctx, func(h history) error { return t.printLogs(ctx, h, args[0]) })
 	})
 	cmd.Flags().BoolVar(&follow, "follow", false, "keep printing the output as it arrives")
+	t.partitionFlag("use only the runs of the partition with this `NAME`")
 	return cmd
 }
 
 func (t *target) printLogs(ctx context.Context, h history, name string) error {
-	run, err := findRun(ctx, h, name)
+	run, err := findRun(ctx, h, name, t.partition)
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (t *target) printLines(run *client.Run, lines []client.Line, printText func
 	for _, line := range lines {
 		if !t.asJSON {
 			printText(line)
-		} else if err := t.json(outputLine{run.Run, run.Job, line.Stream, line.Line}); err != nil {
+		} else if err := t.json(outputLine{run.Run, run.Job, run.Partition, line.Stream, line.Line}); err != nil {
 			return err
 		}
 	}
@@ -92,9 +94,9 @@ func (t *target) printLines(run *client.Run, lines []client.Line, printText func
 }
 
 // findRun returns the run with that id, or else the latest started run of the job with that key. A key may look like an id.
-func findRun(ctx context.Context, h history, name string) (client.Run, error) {
+func findRun(ctx context.Context, h history, name, partition string) (client.Run, error) {
 	var runNotFound error
-	if _, isID := event.ParseRunID(name); isID {
+	if _, isID := event.ParseRunID(name); isID && partition == "" {
 		run, err := h.Run(ctx, name)
 		if !service.IsNotFound(err) {
 			return run, err
@@ -107,7 +109,7 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 	}
 	// The second query only decides which error to return.
 	for _, started := range []bool{true, false} {
-		page, err := h.Runs(ctx, client.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1})
+		page, err := h.Runs(ctx, client.RunsQuery{Job: job, Partition: partition, Trigger: trigger, Started: started, Limit: 1})
 		switch {
 		case service.IsNotFound(err):
 			return client.Run{}, cmp.Or(runNotFound, err)
@@ -116,14 +118,14 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 		case len(page.Runs) > 0 && started:
 			return page.Runs[0], nil
 		case len(page.Runs) > 0:
-			return client.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)}
+			return client.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %s" says why`, event.Subject(name, partition), name)}
 		}
 	}
-	return client.Run{}, unstartedError{fmt.Errorf(`no run of %s is recorded; "sidereal next %s" shows its next scheduled times`, name, job)}
+	return client.Run{}, unstartedError{fmt.Errorf(`no run of %s is recorded; "sidereal next %s" shows its next scheduled times`, event.Subject(name, partition), job)}
 }
 
 func describeRun(run *client.Run) string {
-	return fmt.Sprintf("run %s of %s, scheduled for %s", run.Run, run.Job, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local))
+	return fmt.Sprintf("run %s of %s, scheduled for %s", run.Run, event.Subject(run.Job, run.Partition), show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local))
 }
 
 // describeOutcome returns a run's status, with its cause.

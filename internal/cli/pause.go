@@ -28,6 +28,7 @@ skipped during the pause, which lasts across reloads and restarts.`,
 		if err := rejectEmpty(t.flags, "for"); err != nil {
 			return err
 		}
+		request.Partition = t.partition
 		request.Job, request.Trigger, err = splitTrigger(args[0])
 		if err != nil {
 			return err
@@ -42,6 +43,7 @@ skipped during the pause, which lasts across reloads and restarts.`,
 		return t.printReply(result, "paused %s%s", joinNames(result.Names, len(result.Names)), describeEnd(result.Until))
 	})
 	cmd.Flags().StringVar(&request.For, "for", "", "end the pause after this `DURATION`, such as 2h")
+	t.partitionFlag("pause only the partition with this `NAME`")
 	reasonFlag(cmd, &request.Reason)
 	return cmd
 }
@@ -75,6 +77,7 @@ a glob with no TRIGGER.`,
   sidereal resume '*:*'`,
 		Args: expectArgs("a job"),
 	}, func(ctx context.Context, args []string) (err error) {
+		request.Partition = t.partition
 		request.Job, request.Trigger, err = splitTrigger(args[0])
 		if err != nil {
 			return err
@@ -91,9 +94,13 @@ a glob with no TRIGGER.`,
 		if err == nil && slices.ContainsFunc(job.Triggers, func(trigger client.Trigger) bool { return trigger.Paused }) {
 			t.note("%s still has a paused trigger; to resume that too:  %s", job.Job.Job, t.commandLine("resume", job.Job.Job+":*"))
 		}
+		if err == nil && t.partition == "" && job.Partitions != nil && job.Partitions.Paused > 0 {
+			t.note("%s still has %s; to list its partitions:  %s", job.Job.Job, show.Count(job.Partitions.Paused, "paused partition"), t.commandLine("partitions", job.Job.Job))
+		}
 		return nil
 	})
 	reasonFlag(cmd, &request.Reason)
+	t.partitionFlag("resume only the partition with this `NAME`")
 	return cmd
 }
 

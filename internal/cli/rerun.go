@@ -53,6 +53,7 @@ These are scheduled times. A time with no offset is in the job's zone.
 	flags.BoolVar(&r.request.Again, "again", false, "also repeat the work that has since succeeded, or is queued or running")
 	flags.StringVar(&r.request.Key, "key", "", "a `KEY` that identifies the request, so that repeating it queues nothing more")
 	flags.BoolVar(&r.wait, "wait", false, "wait for the runs, and print the output if there is only one")
+	r.partitionFlag("only the work of the job's partition with this `NAME`")
 	return cmd
 }
 
@@ -89,9 +90,10 @@ func (r *rerunCommand) parseTarget(name string) (err error) {
 	if r.at != "" && r.since+r.until != "" {
 		return usagef("--at names one time, and --since and --until a range; give one or the other")
 	}
+	request.Partition = r.partition
 	if !request.Failed && !request.Missed && !request.Skipped {
 		if _, isID := event.ParseRunID(name); !isID {
-			return usagef("%q is not a run's id; to repeat a job's failed runs:  %s", name, r.commandLine("rerun", name, "--failed", "--since", "-1d"))
+			return usagef("%q is not a run's id; to repeat a job's failed runs:  %s", name, r.commandLine(withPartition(r.partition, "rerun", name, "--failed", "--since", "-1d")...))
 		}
 		request.Run = name
 		return nil
@@ -145,9 +147,9 @@ func (r *rerunCommand) report(reply *client.Rerun, zone *time.Location) error {
 		}
 	}
 	if r.request.DryRun && !r.asJSON {
-		table := r.table("RERUN OF", "SCHEDULED", "TRIGGER")
+		table := r.table("RERUN OF", "SCHEDULED", "PARTITION", "TRIGGER")
 		for _, item := range reply.Runs {
-			table.Add(show.Plain, item.RerunOf, show.Time(item.ScheduledAt.Time, zone), item.Trigger)
+			table.Add(show.Plain, item.RerunOf, show.Time(item.ScheduledAt.Time, zone), item.Partition, item.Trigger)
 		}
 		table.Print(r.out)
 	}
@@ -256,7 +258,7 @@ func (r *rerunCommand) noteOtherFailure(ctx context.Context, job string) {
 		return
 	}
 	last := detail.Last
-	r.note("%s is still failing, because of run %s: %s", job, last.Run, show.Brief(cmp.Or(last.Error, string(last.Status))))
+	r.note("%s is still failing, because of run %s: %s", event.Subject(job, last.Partition), last.Run, show.Brief(cmp.Or(last.Error, string(last.Status))))
 	r.note("  To repeat that run:  %s", r.commandLine("rerun", last.Run, "--wait"))
 }
 

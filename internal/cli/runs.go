@@ -47,6 +47,7 @@ zone, as in the table. In a cluster, the table shows where each run ran.`,
 	cmd.Flags().UintVarP(&r.count, "count", "n", 20, "show the newest `N` records, or 0 for all")
 	cmd.Flags().StringVar(&r.since, "since", "", "show only the records scheduled at or after this `TIME`")
 	cmd.Flags().StringVar(&r.until, "until", "", "show only the records scheduled before this `TIME`")
+	r.partitionFlag("show only the records of the job's partition with this `NAME`")
 	choiceFlag(cmd, &r.status, "status", "show only the records with this `STATUS`",
 		"queued", "running", "retrying", "succeeded", "failed", "cancelled", "interrupted", "missed", "skipped")
 	return cmd
@@ -57,8 +58,8 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	if err != nil {
 		return err
 	}
-	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "CPU", "MEMORY", "STATUS", "NODE", "COUNT", "NOTE", "REASON", "ERROR")
-	query := client.RunsQuery{Job: job, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}
+	table := r.table("RUN", "JOB", "PARTITION", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "CPU", "MEMORY", "STATUS", "NODE", "COUNT", "NOTE", "REASON", "ERROR")
+	query := client.RunsQuery{Job: job, Partition: r.partition, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}
 	now := time.Now()
 	if err := rejectEmpty(r.flags, "since", "until"); err != nil {
 		return err
@@ -135,7 +136,7 @@ func addRun(table *show.Table, run *client.Run, now time.Time, showNode bool) {
 		count = strconv.FormatInt(run.Count, 10)
 	}
 	cpu, memory := describeUsage(run)
-	table.Add(statusColour(run.Status), run.Run, run.Job, run.Trigger, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local),
+	table.Add(statusColour(run.Status), run.Run, run.Job, run.Partition, run.Trigger, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local),
 		waited, took, cpu, memory, string(run.Status), node, count, show.Brief(runNotes(run, now)), string(run.Reason), show.Brief(run.Error))
 }
 

@@ -101,6 +101,9 @@ func (s *simulateCommand) plan() (plan virtual.Forecast, err error) {
 	if i := slices.IndexFunc(plan.Config.Jobs, func(job *config.Job) bool { return len(job.Watches) > 0 }); i >= 0 {
 		s.note("warning: files are not simulated, so watch triggers, such as the one of %s, do not fire", plan.Config.Jobs[i].Key)
 	}
+	if i := slices.IndexFunc(plan.Config.Jobs, func(job *config.Job) bool { return job.EachNode }); i >= 0 {
+		s.note("warning: one node is simulated, so a job with each_node, such as %s, runs once at each time", plan.Config.Jobs[i].Key)
+	}
 	durations, err := parseTakes(plan.Config, s.takes)
 	plan.Takes = func(job *config.Job) time.Duration { return durations[job] }
 	return plan, err

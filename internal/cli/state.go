@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 func newState(c *console) *cobra.Command {
@@ -22,15 +24,15 @@ fails if it then saves its state.`,
   sidereal state export --reset`,
 		Args: expectArgs("a job"),
 	}, func(ctx context.Context, args []string) error {
-		state, err := t.client.State(ctx, args[0])
+		state, err := t.client.PartitionState(ctx, args[0], t.partition)
 		if err != nil {
 			return err
 		}
 		if reset {
-			if _, err := t.client.ResetState(ctx, state.Job); err != nil {
+			if _, err := t.client.ResetPartitionState(ctx, state.Job, t.partition); err != nil {
 				return err
 			}
-			t.note("the state of %s is reset; it was:", state.Job)
+			t.note("the state of %s is reset; it was:", event.Subject(state.Job, t.partition))
 		}
 		if t.asJSON {
 			return t.json(state)
@@ -43,5 +45,6 @@ fails if it then saves its state.`,
 		return err
 	})
 	cmd.Flags().BoolVar(&reset, "reset", false, "empty the state")
+	t.partitionFlag("use the state of the partition with this `NAME`")
 	return cmd
 }

@@ -40,8 +40,10 @@ type target struct {
 	path, stateDir         string
 	url, tokenFile, caFile string
 	asJSON                 bool
-	cmd                    *cobra.Command
-	flags                  *pflag.FlagSet
+	// partition is the value of --partition, if the command has that flag.
+	partition string
+	cmd       *cobra.Command
+	flags     *pflag.FlagSet
 
 	// The rest is set by connect.
 	client    *client.Client
@@ -67,6 +69,9 @@ func (t *target) command(cmd *cobra.Command, act func(ctx context.Context, args 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 && args[0] == "" {
 			return usagef("the argument is empty; give a job")
+		}
+		if t.flags.Changed("partition") && t.partition == "" {
+			return rejectEmpty(t.flags, "partition")
 		}
 		if err := t.connect(); err != nil {
 			return err

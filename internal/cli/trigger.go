@@ -12,6 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
 type triggerCommand struct {
@@ -34,10 +35,13 @@ With TRIGGER, the run gets that trigger's data. TRIGGER is required if the job
 has several triggers that all have their own data. If the job's only trigger has
 its own data, that is used.
 
+A job with for_each or each_node runs all its partitions, unless --partition
+names one. --wait then waits for all of them.
+
 --wait prints the run's output, and exits with 1 unless the run succeeds or has
 nothing to do. Ctrl-C stops waiting, but does not cancel the run.`,
 		Example: `  sidereal trigger backup --wait
-  sidereal trigger invoices:acme
+  sidereal trigger invoices --partition acme
   sidereal trigger remind --input customer=42 --at +3d --key customer-42`,
 		Args: expectArgs("a job"),
 	}, t.trigger)
@@ -45,11 +49,12 @@ nothing to do. Ctrl-C stops waiting, but does not cancel the run.`,
 	cmd.Flags().StringVar(&t.at, "at", "", "run at this `TIME`, which is in the job's zone unless it has an offset")
 	cmd.Flags().StringVar(&t.key, "key", "", "a `KEY` that identifies the request, so that it can be repeated, moved or cancelled")
 	cmd.Flags().BoolVar(&t.wait, "wait", false, "wait for the run, and print its output")
+	t.partitionFlag("run only the partition with this `NAME`")
 	return cmd
 }
 
 func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error) {
-	request := client.TriggerRequest{Key: t.key}
+	request := client.TriggerRequest{Partition: t.partition, Key: t.key}
 	request.Job, request.Trigger, err = splitTrigger(args[0])
 	if err != nil {
 		return err
@@ -78,11 +83,14 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	if err != nil {
 		return err
 	}
-	message := fmt.Sprintf("run %s of %s is queued%s", reply.Run, args[0], due)
-	switch reply.Result {
-	case client.TriggerMoved:
-		message = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, args[0], due)
-	case client.TriggerDuplicate:
+	name := why.Subject(event.Subject(request.Job, t.partition), request.Trigger)
+	message := fmt.Sprintf("run %s of %s is queued%s", reply.Run, name, due)
+	switch {
+	case len(reply.Runs) > 0:
+		message = describeFanOut(&reply, name, due)
+	case reply.Result == client.TriggerMoved:
+		message = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, name, due)
+	case reply.Result == client.TriggerDuplicate:
 		message = fmt.Sprintf("run %s of %s has already used that key, so nothing is queued", reply.Run, reply.Job)
 	}
 	if !t.wait {
@@ -91,6 +99,9 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	t.note("%s", message)
 	if t.at == "" {
 		t.explainDelay(ctx, reply.Job, reply.Run)
+	}
+	if len(reply.Runs) > 0 {
+		return t.awaitPartitions(ctx, reply.Job, reply.Runs)
 	}
 	return t.await(ctx, reply.Run)
 }
@@ -116,14 +127,17 @@ func parsePairs(flag string, pairs []string) (map[string]string, error) {
 
 // explainDelay prints what the job is waiting for, if the run has not started within a second.
 func (t *target) explainDelay(ctx context.Context, job, id string) {
+	query := client.WhyQuery{Job: job}
 	for range 20 {
-		if run, err := t.client.Run(ctx, id); err != nil || run.Status != client.Queued {
+		run, err := t.client.Run(ctx, id)
+		if err != nil || run.Status != client.Queued {
 			return
 		}
+		query.Partition = run.Partition
 		time.Sleep(50 * time.Millisecond)
 	}
-	if why, err := t.client.Why(ctx, client.WhyQuery{Job: job}); err == nil {
-		t.note("%s", why.Summary)
+	if answer, err := t.client.Why(ctx, query); err == nil {
+		t.note("%s", answer.Summary)
 	}
 }
 
@@ -137,9 +151,9 @@ func (t *target) await(ctx context.Context, id string) error {
 	case err != nil:
 		return err
 	case !run.CountsAsSuccess():
-		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, describeOutcome(&run))
+		return fmt.Errorf("run %s of %s: %s", run.Run, event.Subject(run.Job, run.Partition), describeOutcome(&run))
 	}
-	t.noteSuccess(run.Job, run.Reason, run.FinishedAt.Sub(run.StartedAt.Time))
+	t.noteSuccess(event.Subject(run.Job, run.Partition), run.Reason, run.FinishedAt.Sub(run.StartedAt.Time))
 	return nil
 }
 

@@ -72,6 +72,8 @@ not sent. Ctrl-C cancels it.`,
 	varFlag(cmd)
 	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringArrayVar(&t.after, "after", nil, "a result of a job that it runs after, as `JOB.NAME=VALUE`; may be repeated")
+	cmd.Flags().StringVar(&t.Partition, "partition", "", "run the partition with this `NAME`")
+	_ = cmd.RegisterFlagCompletionFunc("partition", completeForEach(&t.path)) // The flag exists.
 	cmd.Flags().StringVar(&t.Trigger, "trigger", "", "run with the data of the trigger with this `NAME`")
 	cmd.Flags().StringVar(&t.State, "state", "", "the state to start from, as a `JSON` object")
 	cmd.Flags().StringVar(&t.File, "file", "", "the `PATH` of the file to pass, as a watch trigger would")
@@ -121,7 +123,7 @@ func (t *tryCommand) Publish(events ...event.Event) {
 	for i := range events {
 		e := &events[i]
 		if t.asJSON {
-			_ = t.json(outputLine{t.start.Run.String(), t.Job, e.Stream, e.Line}) // execute reports a write error.
+			_ = t.json(outputLine{t.start.Run.String(), t.Job, t.start.Partition, e.Stream, e.Line}) // execute reports a write error.
 		} else {
 			t.printToStream(client.Line{Stream: e.Stream, Line: e.Line})
 		}

@@ -17,7 +17,7 @@ var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
 
 func newWhy(c *console) *cobra.Command {
 	t := &target{console: c}
-	return t.command(&cobra.Command{
+	cmd := t.command(&cobra.Command{
 		Use:   "why JOB[:TRIGGER] [TIME]",
 		Short: "Explain why a job did or did not run",
 		Long: `Explain what happened to a job at TIME, or why nothing was due then. Without TIME,
@@ -28,12 +28,15 @@ TIME is in the job's zone. A time of day without a date means its most recent
 occurrence. A date without a time means that whole day.`,
 		Example: `  sidereal why backup
   sidereal why backup 03:00
+  sidereal why invoices --partition acme
   sidereal why backup 2027-03-01 03:00
   sidereal why backup -- -2h`,
 		Args: expectArgs("a job", "[DAY]", "[MONTH]", "[YEAR]", "[TIME]", "[AM|PM]"), // A time may be typed without quotes.
 	}, func(ctx context.Context, args []string) error {
 		return t.withJobs(ctx, func(source jobSource) error { return t.why(ctx, source, args) })
 	})
+	t.partitionFlag("explain only the partition with this `NAME`")
+	return cmd
 }
 
 func (t *target) why(ctx context.Context, source jobSource, args []string) error {
@@ -41,7 +44,7 @@ func (t *target) why(ctx context.Context, source jobSource, args []string) error
 	if err != nil {
 		return err
 	}
-	query := client.WhyQuery{Job: job, Trigger: trigger}
+	query := client.WhyQuery{Job: job, Partition: t.partition, Trigger: trigger}
 	if len(args) > 1 {
 		zone, err := t.zoneFrom(ctx, source, job, trigger)
 		if err != nil {

@@ -26,6 +26,7 @@ func AppendJSON(b []byte, e *event.Event) []byte {
 	}
 	b = append(b, '"')
 	b = appendField(b, `,"job":"`, e.Job)
+	b = appendField(b, `,"partition":"`, e.Partition)
 	b = appendField(b, `,"trigger":"`, e.Trigger)
 	if e.Run != 0 {
 		b = append(e.Run.Append(append(b, `,"run":"`...)), '"')
@@ -72,12 +73,17 @@ func appendAlertFields(b []byte, e *event.Event) []byte {
 	if e.Reminder {
 		b = append(b, `,"reminder":true`...)
 	}
-	if len(e.Jobs) == 0 {
+	b = appendList(b, `,"jobs":[`, e.Jobs)
+	return appendList(b, `,"partitions":[`, e.Partitions)
+}
+
+func appendList(b []byte, opening string, items []string) []byte {
+	if len(items) == 0 {
 		return b
 	}
-	b = append(b, `,"jobs":[`...)
-	for _, job := range e.Jobs {
-		b = append(appendString(b, job), ',')
+	b = append(b, opening...)
+	for _, item := range items {
+		b = append(appendString(b, item), ',')
 	}
 	return append(b[:len(b)-1], ']')
 }

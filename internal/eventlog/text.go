@@ -100,7 +100,7 @@ func (t Text) appendOutput(b []byte, e *event.Event) []byte {
 	case event.Log:
 		separator = " : "
 	}
-	b = t.paint(append(appendVisible(b, e.Job), separator...), reset)
+	b = t.paint(append(appendVisible(b, event.Subject(e.Job, e.Partition)), separator...), reset)
 	return append(appendVisible(b, e.Line), '\n')
 }
 

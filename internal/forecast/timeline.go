@@ -39,6 +39,9 @@ func newTimeline(w *bufio.Writer, plan virtual.Forecast, style Style, stop func(
 	for _, job := range plan.Config.Jobs {
 		t.jobs[job.Key] = job
 		t.width = max(t.width, min(show.Width(job.Key), maxWidth))
+		for _, partition := range plan.Partitions(job) {
+			t.width = max(t.width, min(show.Width(event.Subject(job.Key, partition)), maxWidth))
+		}
 	}
 	return t
 }
@@ -104,6 +107,8 @@ func (t *timeline) problemText(e *event.Event) string {
 		return "was interrupted in its run of " + t.time(e.ScheduledAt) + ", and recovers"
 	case e.Kind == event.RunCancelled:
 		return "has its run of " + t.time(e.ScheduledAt) + " replaced"
+	case e.Kind == event.JobOverdue && e.Count > 1:
+		return "is overdue, with " + show.Count(e.Count-1, "other partition")
 	case e.Kind == event.JobOverdue:
 		return "is overdue"
 	case e.Kind == event.RunInterrupted:
@@ -115,7 +120,7 @@ func (t *timeline) problemText(e *event.Event) string {
 }
 
 func (t *timeline) printJob(colour show.Colour, e *event.Event, text string) {
-	t.print(colour, e.Time, show.Pad(e.Job, t.width)+"  "+text)
+	t.print(colour, e.Time, show.Pad(event.Subject(e.Job, e.Partition), t.width)+"  "+text)
 }
 
 func (t *timeline) print(colour show.Colour, at time.Time, text string) {

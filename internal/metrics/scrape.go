@@ -17,12 +17,13 @@ const scrapeTimeout = 2 * time.Second
 
 // descriptors describe the metrics that are built at each scrape.
 type descriptors struct {
-	responsive, standby, jobs                *prometheus.Desc
-	poolSize, poolRunning, poolWaiting       *prometheus.Desc
-	limitRunning, limitWaiting               *prometheus.Desc
-	failing, overdue, paused                 *prometheus.Desc
-	running, queued, lastSuccess, next       *prometheus.Desc
-	runs, retries, missed, skipped, duration *prometheus.Desc
+	responsive, standby, jobs                        *prometheus.Desc
+	poolSize, poolRunning, poolWaiting               *prometheus.Desc
+	limitRunning, limitWaiting                       *prometheus.Desc
+	failing, overdue, paused                         *prometheus.Desc
+	partitions, failingPartitions, overduePartitions *prometheus.Desc
+	running, queued, lastSuccess, next               *prometheus.Desc
+	runs, retries, missed, skipped, duration         *prometheus.Desc
 }
 
 func newDescriptors() descriptors {
@@ -51,6 +52,10 @@ func newDescriptors() descriptors {
 		missed:       desc("missed_times_total", "Scheduled times that were missed, by reason.", job, "reason"),
 		skipped:      desc("skipped_times_total", "Scheduled times that were skipped, by reason.", job, "reason"),
 		duration:     desc("run_duration_seconds", "How long a run's last attempt took.", job),
+
+		partitions:        desc("job_partitions", "The partitions of a job that has for_each, partition_by or each_node.", job),
+		failingPartitions: desc("job_failing_partitions", "The job's partitions that are failing.", job),
+		overduePartitions: desc("job_overdue_partitions", "The job's partitions that are overdue.", job),
 	}
 }
 
@@ -117,6 +122,12 @@ func (w *scrapeWriter) jobGauges(snapshot *service.Snapshot) {
 		}
 		w.timestamp(w.lastSuccess, j.SucceededAt, j.Key)
 		w.timestamp(w.next, j.NextAt(), j.Key)
+		if j.HasPartitions() {
+			totals := j.PartitionTotals()
+			w.gauge(w.partitions, float64(totals.Active), j.Key)
+			w.gauge(w.failingPartitions, float64(totals.Failing), j.Key)
+			w.gauge(w.overduePartitions, float64(totals.Overdue), j.Key)
+		}
 	}
 	if hasOthers {
 		for k, value := range rest {

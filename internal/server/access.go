@@ -25,6 +25,7 @@ var accessRules = map[string]accessRule{
 	"GET /job":               {client.AccessRead, true},
 	"GET /state":             {client.AccessRead, true},
 	"GET /triggers":          {client.AccessRead, true},
+	"GET /partitions":        {client.AccessRead, true},
 	"GET /timeline":          {client.AccessRead, true},
 	"GET /why":               {client.AccessRead, true},
 	"GET /runs":              {client.AccessRead, true},

@@ -18,7 +18,7 @@ var extraKinds = []event.Kind{
 
 func (s *Server) events(ctx context.Context, q *client.EventsQuery) (_ func(*stream), err error) {
 	const maxGlobs = 64 // Each glob is matched against every published event.
-	r := &reader{kinds: q.Events, job: q.Job, arrived: make(chan struct{}, 1)}
+	r := &reader{kinds: q.Events, job: q.Job, partition: q.Partition, arrived: make(chan struct{}, 1)}
 	if caller := service.CallerFrom(ctx); caller.Scoped() {
 		r.mayUse = caller.MayUse
 	}

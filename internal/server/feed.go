@@ -35,9 +35,10 @@ type Feed struct {
 
 // reader is one stream's filter and buffer.
 type reader struct {
-	kinds []string
-	job   string
-	run   event.RunID
+	kinds     []string
+	job       string
+	partition string
+	run       event.RunID
 	// mayUse reports whether a job is in the caller's scope. It is nil if there is no limit.
 	mayUse  func(job string) bool
 	arrived chan struct{}
@@ -89,6 +90,8 @@ func (f *Feed) subscribe(r *reader) (unsubscribe func()) {
 func (r *reader) matches(e *event.Event) bool {
 	switch {
 	case r.run != 0 && e.Run != r.run, r.job != "" && (e.Job == "" || !config.MatchGlob(r.job, e.Job)):
+		return false
+	case r.partition != "" && e.Partition != r.partition && !slices.Contains(e.Partitions, r.partition):
 		return false
 	case r.mayUse != nil && !r.mayUse(e.Job):
 		return false

@@ -17,7 +17,7 @@ type masker struct {
 // need them intact even if a secret happens to have the same text.
 func isName(field string) bool {
 	switch field {
-	case "Job", "Trigger", "Run", "RerunOf", "Name", "Names", "Holders", "Pool", "Plugin", "Next", "First", "Last":
+	case "Job", "Partition", "Partitions", "Trigger", "Run", "RerunOf", "Name", "Names", "Holders", "Pool", "Plugin", "Next", "First", "Last":
 		return true
 	}
 	return false

@@ -18,6 +18,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "GET /jobs", "list-jobs", "List jobs", fromURL(svc.Jobs))
 	handle(h, "GET /job", "get-job", "Get a job, with its data and state", fromURL(svc.Job))
 	handle(h, "GET /state", "get-state", "Get a job's state", fromURL(svc.State))
+	handle(h, "GET /partitions", "list-partitions", "List a job's partitions, unhealthy ones first", fromURL(svc.Partitions))
 	handle(h, "GET /triggers", "list-triggers", "List the triggers of a page of jobs", fromURL(svc.Triggers))
 	handle(h, "GET /timeline", "timeline", "Get the records and upcoming times of a page of jobs", fromURL(svc.Timeline))
 	handle(h, "GET /why", "why", "Explain what happened at a time, or what a job is waiting for", fromURL(s.why))

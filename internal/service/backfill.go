@@ -32,8 +32,8 @@ func (s *Service) Backfill(ctx context.Context, r client.BackfillRequest) (clien
 		}
 		plan.First = plan.Times[0].Run
 		plan.Last = plan.Times[len(plan.Times)-1].Run
-		note := fmt.Sprintf("backfill %s from %s until %s", r.Job, event.FormatTime(r.From), event.FormatTime(r.Until))
-		s.audit(ctx, event.Event{Job: r.Job, Trigger: r.Trigger, Count: int64(len(plan.Times)), Note: note})
+		note := fmt.Sprintf("backfill %s from %s until %s", event.Subject(r.Job, r.Partition), event.FormatTime(r.From), event.FormatTime(r.Until))
+		s.audit(ctx, event.Event{Job: r.Job, Partition: r.Partition, Trigger: r.Trigger, Count: int64(len(plan.Times)), Note: note})
 		return plan, nil
 	}
 }
@@ -45,7 +45,7 @@ func (s *Service) queueBackfill(ctx context.Context, plan client.Backfill, previ
 	commands := make([]model.Command, len(plan.Times))
 	for i, t := range plan.Times {
 		commands[i] = model.Command{
-			Verb: model.DoBackfill, Job: plan.Job, Trigger: t.Trigger, At: t.ScheduledAt.Time,
+			Verb: model.DoBackfill, Job: plan.Job, Partition: t.Partition, Trigger: t.Trigger, At: t.ScheduledAt.Time,
 			Backfill: id, PreviousBackfill: previous,
 		}
 	}

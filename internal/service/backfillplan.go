@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,8 +19,9 @@ const maxBackfillTimes = 10_000
 
 // candidate is a scheduled time in the range of a backfill.
 type candidate struct {
-	trigger *model.TriggerView
-	at      time.Time
+	trigger   *model.TriggerView
+	partition string
+	at        time.Time
 	// recorded is true if any record covers this time. recordedByTrigger
 	// is true only if the trigger itself made one, and not a backfill.
 	recorded, recordedByTrigger bool
@@ -31,42 +33,46 @@ type candidate struct {
 // planBackfill decides which scheduled times to run. previous is the id of
 // the job's latest backfill, as it was before any history was read.
 func (s *Service) planBackfill(ctx context.Context, r client.BackfillRequest) (plan client.Backfill, previous string, err error) {
-	job, err := s.askPastTimes(ctx, r)
+	job, err := s.limitToPast(ctx, &r)
 	if err != nil {
 		return plan, "", err
 	}
-	candidates, err := listCandidates(job, r.Trigger)
-	if err != nil {
-		return plan, "", err
-	}
-	if err := s.applyHistory(ctx, job, candidates); err != nil {
-		return plan, "", err
-	}
-	if !r.Again {
-		if err := s.checkNotPruned(ctx, job.Key, candidates); err != nil {
+	partitions := []string{r.Partition}
+	if r.Partition == "" && job.Partitioning.FansOut() {
+		partitions, err = s.fanOutPartitions(ctx, job)
+		if err != nil {
 			return plan, "", err
 		}
 	}
+	if len(partitions) == 0 {
+		return plan, "", model.Refuse(model.Conflict, "%s has each_node, and no node matches it, so there is nothing to backfill", job.Key)
+	}
 	plan = client.Backfill{Job: r.Job, Times: []client.BackfillTime{}}
-	for _, c := range candidates {
-		switch {
-		case c.unfinished:
-			plan.Unfinished++
-		case c.succeeded && !r.Again:
-			plan.Succeeded++
+	var noTrigger error
+	planned := false
+	for _, partition := range partitions {
+		r.Partition = partition
+		switch err := s.planPartition(ctx, r, &plan); {
+		case IsNotFound(err):
+			noTrigger = err // An added trigger belongs to only one partition.
+		case err != nil:
+			return client.Backfill{}, "", err
 		default:
-			plan.Times = append(plan.Times, client.BackfillTime{Trigger: c.trigger.Label, ScheduledAt: convert.Time(c.at)})
+			planned = true
 		}
 	}
+	if !planned {
+		return client.Backfill{}, "", noTrigger
+	}
+	slices.SortStableFunc(plan.Times, func(a, b client.BackfillTime) int { return a.ScheduledAt.Compare(b.ScheduledAt.Time) })
 	return plan, job.LastBackfill, nil
 }
 
-// askPastTimes returns the job, with each trigger's scheduled times in the part of the range that is past.
-func (s *Service) askPastTimes(ctx context.Context, r client.BackfillRequest) (*model.JobView, error) {
+// limitToPast ends the request's range at the leader's current time, if it ends later. It returns the whole job.
+func (s *Service) limitToPast(ctx context.Context, r *client.BackfillRequest) (*model.JobView, error) {
 	if err := checkRange(r.From, r.Until); err != nil {
 		return nil, err
 	}
-	// The leader's clock decides what is past.
 	answer, err := s.askJob(ctx, model.Query{Job: r.Job, NoTriggers: true})
 	if err != nil {
 		return nil, err
@@ -77,13 +83,45 @@ func (s *Service) askPastTimes(ctx context.Context, r client.BackfillRequest) (*
 	if r.Until.After(answer.Now) {
 		r.Until = answer.Now
 	}
-	answer, err = s.askJob(ctx, model.Query{
-		Job: r.Job, Trigger: r.Trigger, From: r.From, Until: r.Until, Times: maxBackfillTimes + 1, TimesLimit: model.AnyTimes,
+	return &answer.Jobs[0], nil
+}
+
+// planPartition adds the scheduled times of the request's partition to the plan. Without a partition, it adds the job's.
+func (s *Service) planPartition(ctx context.Context, r client.BackfillRequest, plan *client.Backfill) error {
+	answer, err := s.askJob(ctx, model.Query{
+		Job: r.Job, Partition: r.Partition, Trigger: r.Trigger,
+		From: r.From, Until: r.Until, Times: maxBackfillTimes + 1, TimesLimit: model.AnyTimes,
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &answer.Jobs[0], nil
+	job := &answer.Jobs[0]
+	candidates, err := listCandidates(job, r.Trigger)
+	if err != nil {
+		return err
+	}
+	if err := s.applyHistory(ctx, job, candidates); err != nil {
+		return err
+	}
+	if !r.Again {
+		if err := s.checkNotPruned(ctx, job.Key, candidates); err != nil {
+			return err
+		}
+	}
+	for _, c := range candidates {
+		switch {
+		case c.unfinished:
+			plan.Unfinished++
+		case c.succeeded && !r.Again:
+			plan.Succeeded++
+		default:
+			plan.Times = append(plan.Times, client.BackfillTime{Partition: c.partition, Trigger: c.trigger.Label, ScheduledAt: convert.Time(c.at)})
+		}
+	}
+	if len(plan.Times) > maxBackfillTimes {
+		return Invalidf("a backfill is limited to %d runs in all partitions together; split the range, or name a partition", maxBackfillTimes)
+	}
+	return nil
 }
 
 // listCandidates returns the times of the trigger with that label, oldest first. An empty label means all triggers.
@@ -105,7 +143,9 @@ func listCandidates(job *model.JobView, label string) ([]candidate, error) {
 		}
 		found = true
 		for _, at := range t.Times {
-			candidates = append(candidates, candidate{trigger: t, at: at, unfinished: !t.Next.IsZero() && !at.Before(t.Next)})
+			candidates = append(candidates, candidate{
+				trigger: t, partition: cmp.Or(job.Partition, t.Partition), at: at, unfinished: !t.Next.IsZero() && !at.Before(t.Next),
+			})
 		}
 	}
 	switch {
@@ -135,6 +175,7 @@ func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidat
 		}
 	}
 	filter := store.RunFilter{Job: job.Key, From: candidates[0].at, Until: candidates[len(candidates)-1].at.Add(time.Millisecond)}
+	filter.Partition = onlyPartition(job.Partition)
 	return s.eachPage(ctx, filter, func(page []model.Run) (bool, error) {
 		for i := range page {
 			record := &page[i]
@@ -143,13 +184,19 @@ func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidat
 			}
 			first, _ := slices.BinarySearchFunc(candidates, record.ScheduledAt, func(c candidate, at time.Time) int { return c.at.Compare(at) })
 			for k := first; k < len(candidates) && !candidates[k].at.After(record.LastAt); k++ {
-				if record.Trigger == candidates[k].trigger.Label || !active[record.Trigger] {
+				if candidates[k].isCoveredBy(record, active) {
 					candidates[k].apply(record)
 				}
 			}
 		}
 		return true, nil
 	})
+}
+
+// isCoveredBy reports whether a record that includes the candidate's time is about the candidate.
+// active has the labels of the job's triggers.
+func (c *candidate) isCoveredBy(record *model.Run, active map[string]bool) bool {
+	return record.Partition == c.partition && (record.Trigger == c.trigger.Label || !active[record.Trigger])
 }
 
 func (c *candidate) apply(record *model.Run) {
@@ -207,6 +254,6 @@ func (s *Service) checkNotPruned(ctx context.Context, job string, candidates []c
 // hasOlderRecord reports whether the candidate's trigger made a final record for an earlier time.
 func (s *Service) hasOlderRecord(ctx context.Context, job string, c candidate) (bool, error) {
 	const maxSearched = 2000
-	older, err := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Until: c.at, Limit: maxSearched})
+	older, err := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Partition: onlyPartition(c.partition), Until: c.at, Limit: maxSearched})
 	return slices.ContainsFunc(older, func(r model.Run) bool { return r.Status.Final() && madeByTrigger(&r, c.trigger) }), err
 }

@@ -163,7 +163,8 @@ func addToOverview(o *model.Overview, job *model.JobView) {
 	o.Unfinished += job.Unfinished
 	o.Queued += job.Queued
 	o.Runs = append(o.Runs, job.Runs...)
-	if job.Paused || len(job.PausedTriggers) > 0 {
+	o.Stuck += int(job.PartitionTotals().Stuck)
+	if job.Paused || len(job.PausedTriggers) > 0 || job.PartitionTotals().Paused > 0 {
 		o.PausedJobs = firstItems(append(o.PausedJobs, *job))
 	}
 	for _, run := range job.Runs {

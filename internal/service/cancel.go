@@ -22,16 +22,18 @@ func (s *Service) Cancel(ctx context.Context, r client.CancelRequest) (client.Re
 		return client.Result{}, Invalidf("through requires queued")
 	case countTrue(r.Run != "", r.Job != "") != 1, countTrue(r.Run != "", r.Key != "", r.Queued, r.Orphaned) > 1:
 		return client.Result{}, Invalidf("give either run or job; job may have one of key, queued and orphaned")
+	case r.Partition != "" && (r.Run != "" || r.Orphaned):
+		return client.Result{}, Invalidf("partition cannot be combined with run or orphaned")
 	case r.Run != "":
 		return s.change(ctx, model.Command{Verb: model.DoCancel, Run: id})
 	case r.Key != "":
-		return s.cancelByKey(ctx, r.Job, r.Key)
+		return s.cancelByKey(ctx, r.Job, r.Partition, r.Key)
 	case r.Queued:
-		return s.cancelQueued(ctx, r.Job, through)
+		return s.cancelQueued(ctx, r.Job, r.Partition, through)
 	case r.Orphaned:
 		return s.cancelOrphaned(ctx, r.Job)
 	}
-	return s.cancelInProgress(ctx, r.Job)
+	return s.cancelInProgress(ctx, r.Job, r.Partition)
 }
 
 func countTrue(conditions ...bool) (n int) {
@@ -43,15 +45,15 @@ func countTrue(conditions ...bool) (n int) {
 	return n
 }
 
-func (s *Service) cancelByKey(ctx context.Context, job, key string) (client.Result, error) {
-	result, err := s.change(ctx, model.Command{Verb: model.DoCancel, Job: job, Key: key})
+func (s *Service) cancelByKey(ctx context.Context, job, partition, key string) (client.Result, error) {
+	result, err := s.change(ctx, model.Command{Verb: model.DoCancel, Job: job, Partition: partition, Key: key})
 	if !IsNotFound(err) {
 		return result, err
 	}
 	// Cancelling frees the key. A caller that lost the reply and tries again should not get an error.
 	const maxSearched = 1000
-	cancelled, _ := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Status: model.Cancelled, Limit: maxSearched})
-	if slices.ContainsFunc(cancelled, func(r model.Run) bool { return r.Key == key }) {
+	cancelled, _ := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Partition: onlyPartition(partition), Status: model.Cancelled, Limit: maxSearched})
+	if slices.ContainsFunc(cancelled, func(r model.Run) bool { return r.Key == key || r.Key == model.FanOutKey(key, r.Partition) }) {
 		return client.Result{}, nil
 	}
 	return result, err
@@ -59,10 +61,12 @@ func (s *Service) cancelByKey(ctx context.Context, job, key string) (client.Resu
 
 // cancelInProgress cancels a job's running and retrying runs. Each record is rewritten with
 // its inputs, so retries that are too large for one commit are cancelled first, a page at a time.
-func (s *Service) cancelInProgress(ctx context.Context, job string) (client.Result, error) {
+// So are the retries of partitions, which may not be in the leader's memory.
+func (s *Service) cancelInProgress(ctx context.Context, job, partition string) (client.Result, error) {
 	var result client.Result
-	err := s.eachPage(ctx, store.RunFilter{Job: job, Status: model.Retrying}, func(page []model.Run) (bool, error) {
-		if model.SizeOf(page) < model.PageBytes {
+	err := s.eachPage(ctx, store.RunFilter{Job: job, Partition: onlyPartition(partition), Status: model.Retrying}, func(page []model.Run) (bool, error) {
+		hasPartitions := slices.ContainsFunc(page, func(r model.Run) bool { return r.Partition != "" })
+		if model.SizeOf(page) < model.PageBytes && !hasPartitions {
 			return true, nil
 		}
 		return true, s.cancelRecords(ctx, page, &result)
@@ -70,7 +74,7 @@ func (s *Service) cancelInProgress(ctx context.Context, job string) (client.Resu
 	if err != nil {
 		return result, err
 	}
-	reply, err := s.do(ctx, model.Command{Verb: model.DoCancel, Job: job})
+	reply, err := s.do(ctx, model.Command{Verb: model.DoCancel, Job: job, Partition: partition})
 	addReply(&result, &reply)
 	return result, err
 }
@@ -78,26 +82,29 @@ func (s *Service) cancelInProgress(ctx context.Context, job string) (client.Resu
 // cancelQueued cancels a job's queued requests a page at a time, because there may be a
 // million. A request that starts after its page was read is cancelled too.
 // If through is not 0, the requests with a greater id are kept.
-func (s *Service) cancelQueued(ctx context.Context, job string, through event.RunID) (client.Result, error) {
+func (s *Service) cancelQueued(ctx context.Context, job, partition string, through event.RunID) (client.Result, error) {
 	var result client.Result
 	var before event.RunID
 	if through != 0 {
 		before = through + 1
 	}
 	answer, err := s.askJob(ctx, model.Query{Job: job, NoTriggers: true})
+	if err == nil {
+		err = s.checkPartitionKnown(ctx, job, partition)
+	}
 	if err != nil {
 		return result, err
 	}
 	// After a rename, requests move from the former keys to the current one, so that is read last.
 	for _, key := range slices.Concat(answer.Jobs[0].MovingFrom, []string{job}) {
-		err = s.eachPage(ctx, store.RunFilter{Job: key, Status: model.Queued, Before: before}, func(page []model.Run) (bool, error) {
+		err = s.eachPage(ctx, store.RunFilter{Job: key, Partition: onlyPartition(partition), Status: model.Queued, Before: before}, func(page []model.Run) (bool, error) {
 			return true, s.cancelRecords(ctx, page, &result)
 		})
 		if err != nil {
 			break
 		}
 	}
-	s.audit(ctx, event.Event{Job: job, Count: int64(result.Count), Note: "cancel the queued requests of " + job})
+	s.audit(ctx, event.Event{Job: job, Partition: partition, Count: int64(result.Count), Note: "cancel the queued requests of " + event.Subject(job, partition)})
 	if err != nil {
 		cause := APIError(err)
 		return result, Errorf(cause.Status, "%s; %d requests are cancelled so far; repeat the request to cancel the rest", cause, result.Count)
@@ -113,7 +120,7 @@ func (s *Service) cancelOrphaned(ctx context.Context, job string) (client.Result
 		return result, err
 	}
 	if orphans := answer.Jobs[0].Orphans; orphans != nil && orphans.Requests > 0 {
-		result, err = s.cancelQueued(ctx, job, 0)
+		result, err = s.cancelQueued(ctx, job, "", 0)
 		if err != nil {
 			return result, err
 		}

@@ -39,9 +39,14 @@ func (s *Service) RemoveTrigger(ctx context.Context, q client.TriggerQuery) (cli
 	return s.change(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
 }
 
-// ResetState empties a job's state.
-func (s *Service) ResetState(ctx context.Context, q client.JobQuery) (client.Result, error) {
-	return s.change(ctx, model.Command{Verb: model.DoResetState, Job: q.Job})
+// ResetState empties the state of a job, or of one of its partitions.
+func (s *Service) ResetState(ctx context.Context, q client.PartitionQuery) (client.Result, error) {
+	if answer, err := s.askJob(ctx, model.Query{Job: q.Job, Partition: q.Partition, NoTriggers: true}); err == nil {
+		if err := checkHasState(&answer.Jobs[0]); err != nil {
+			return client.Result{}, err
+		}
+	}
+	return s.change(ctx, model.Command{Verb: model.DoResetState, Job: q.Job, Partition: q.Partition})
 }
 
 // change commits and audits one command, and converts its reply to a client.Result.
@@ -97,7 +102,7 @@ func (s *Service) do(ctx context.Context, command model.Command) (model.Reply, e
 	if reply.Refusal != nil {
 		return reply, reply.Refusal
 	}
-	e := event.Event{Job: command.Job, Trigger: command.Trigger, Note: describe(&command)}
+	e := event.Event{Job: command.Job, Partition: command.Partition, Trigger: command.Trigger, Note: describe(&command)}
 	if len(reply.Runs) == 1 {
 		e.Run = reply.Runs[0]
 	}
@@ -133,7 +138,7 @@ func describe(command *model.Command) string {
 	case command.Run != 0:
 		return fmt.Sprintf("%s run %s", command.Verb, command.Run)
 	case command.Job != "":
-		return fmt.Sprintf("%s %s", command.Verb, why.Subject(command.Job, command.Trigger))
+		return fmt.Sprintf("%s %s", command.Verb, why.Subject(event.Subject(command.Job, command.Partition), command.Trigger))
 	}
 	return string(command.Verb)
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,13 +23,21 @@ type History struct {
 	liveOutput func(event.RunID) ([]byte, bool)
 	// checkDefined returns an error unless the job exists, and so does its trigger, if one is given.
 	checkDefined func(ctx context.Context, job, trigger string) error
+	// checkPartitionDefined returns an error unless the job has the partition.
+	checkPartitionDefined func(ctx context.Context, job, partition string) error
 }
 
 // OfflineHistory returns a History for when no scheduler is running. It checks names against the config at configPath.
 func OfflineHistory(history store.History, configPath string) *History {
-	return &History{store: history, checkDefined: func(_ context.Context, job, trigger string) error {
-		return checkInConfig(configPath, job, trigger)
-	}}
+	return &History{
+		store: history,
+		checkDefined: func(_ context.Context, job, trigger string) error {
+			return checkInConfig(configPath, job, trigger)
+		},
+		checkPartitionDefined: func(_ context.Context, job, partition string) error {
+			return checkPartitionInConfig(configPath, job, partition)
+		},
+	}
 }
 
 // checkInConfig cannot see what was added at run time, so its errors say where it looked.
@@ -94,15 +103,17 @@ func (h *History) Runs(ctx context.Context, q client.RunsQuery) (client.RunPage,
 		return client.RunPage{}, Invalidf("until must come after from")
 	case q.Trigger != "" && q.Job == "":
 		return client.RunPage{}, Invalidf("trigger requires job")
+	case q.Partition != "" && q.Job == "":
+		return client.RunPage{}, Invalidf("partition requires job")
 	}
 	// The extra record shows whether there is another page.
 	filter := store.RunFilter{
-		Job: q.Job, Trigger: q.Trigger, Status: model.Status(q.Status), Started: q.Started,
+		Job: q.Job, Partition: onlyPartition(q.Partition), Trigger: q.Trigger, Status: model.Status(q.Status), Started: q.Started,
 		From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1, Paged: true,
 	}
 	records, err := h.store.Runs(ctx, filter)
 	if err == nil && len(records) == 0 && q.Job != "" && before == 0 {
-		err = h.checkKnown(ctx, q.Job, q.Trigger)
+		err = cmp.Or(h.checkKnown(ctx, q.Job, q.Trigger), h.checkPartitionKnown(ctx, q.Job, q.Partition))
 	}
 	if err != nil {
 		return client.RunPage{}, err

@@ -32,6 +32,7 @@ func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage,
 	}
 	jobs := convert.Jobs(answer.Jobs)
 	s.tryAddFailureCauses(ctx, jobs)
+	s.tryAddUnhealthyPartitions(ctx, answer.Jobs, jobs)
 	return client.JobPage{Jobs: jobs, Total: answer.Total, Next: nextPage(&answer)}, nil
 }
 
@@ -54,31 +55,43 @@ func (s *Service) Triggers(ctx context.Context, q client.JobsQuery) (client.Trig
 	return page, err
 }
 
-// Job returns one job.
-func (s *Service) Job(ctx context.Context, q client.JobQuery) (client.JobDetail, error) {
-	answer, err := s.askJob(ctx, model.Query{Job: q.Job})
+// Job returns one job, or one of its partitions.
+func (s *Service) Job(ctx context.Context, q client.PartitionQuery) (client.JobDetail, error) {
+	answer, err := s.askJob(ctx, model.Query{Job: q.Job, Partition: q.Partition})
 	if err != nil {
 		return client.JobDetail{}, err
 	}
 	detail := convert.JobDetail(&answer.Jobs[0])
 	detail.Timezone = answer.Jobs[0].Zone(answer.Zone)
+	if err := s.addUnhealthyPartitions(ctx, &answer.Jobs[0], &detail.Job); err != nil {
+		return detail, err
+	}
 	err = s.addLastErrors(ctx, &detail.Job)
 	return detail, err
 }
 
-// State returns a job's state.
-func (s *Service) State(ctx context.Context, q client.JobQuery) (client.State, error) {
-	answer, err := s.askJob(ctx, model.Query{Job: q.Job, NoTriggers: true})
+// State returns the state of a job, or of one of its partitions.
+func (s *Service) State(ctx context.Context, q client.PartitionQuery) (client.State, error) {
+	answer, err := s.askJob(ctx, model.Query{Job: q.Job, Partition: q.Partition, NoTriggers: true})
+	if err == nil {
+		err = checkHasState(&answer.Jobs[0])
+	}
 	if err != nil {
 		return client.State{}, err
 	}
-	return client.State{Job: q.Job, State: convert.State(&answer.Jobs[0])}, nil
+	return client.State{Job: q.Job, Partition: q.Partition, State: convert.State(&answer.Jobs[0])}, nil
 }
 
 // Why explains what happened at a scheduled time, or what a job is waiting for.
 // rejected is nil unless the config on disk is rejected.
 func (s *Service) Why(ctx context.Context, q client.WhyQuery, rejected *why.RejectedConfig) (client.Why, error) {
-	return why.Explain(ctx, why.Sources{AskJob: s.askJob, History: s.boundedStore(), Rejected: rejected}, q)
+	sources := s.whySources()
+	sources.Rejected = rejected
+	return why.Explain(ctx, sources, q)
+}
+
+func (s *Service) whySources() why.Sources {
+	return why.Sources{AskJob: s.askJob, History: s.boundedStore(), UnhealthyPartitions: s.unhealthyPartitions, FanOutPartitions: s.fanOutPartitions}
 }
 
 // addLastErrors reads from history why the last run of the job failed. It does the same for its first failing triggers.

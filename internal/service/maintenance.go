@@ -19,7 +19,7 @@ const (
 
 // Pause pauses jobs or triggers.
 func (s *Service) Pause(ctx context.Context, r client.Selection) (client.Result, error) {
-	command := model.Command{Verb: model.DoPause, Job: r.Job, Trigger: r.Trigger}
+	command := model.Command{Verb: model.DoPause, Job: r.Job, Partition: r.Partition, Trigger: r.Trigger}
 	if err := setLengthAndReason(&command, r.For, r.Reason); err != nil {
 		return client.Result{}, err
 	}
@@ -28,7 +28,7 @@ func (s *Service) Pause(ctx context.Context, r client.Selection) (client.Result,
 
 // Resume resumes jobs or triggers.
 func (s *Service) Resume(ctx context.Context, r client.Selection) (client.Result, error) {
-	command := model.Command{Verb: model.DoResume, Job: r.Job, Trigger: r.Trigger}
+	command := model.Command{Verb: model.DoResume, Job: r.Job, Partition: r.Partition, Trigger: r.Trigger}
 	if err := setLengthAndReason(&command, r.For, r.Reason); err != nil {
 		return client.Result{}, err
 	}

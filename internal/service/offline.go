@@ -12,7 +12,7 @@ import (
 )
 
 // Offline answers questions about jobs from a store, when no scheduler answers.
-// Job and Why behave like the same methods of client.Client.
+// Its methods behave like the same methods of client.Client.
 type Offline struct {
 	service *Service
 	// Zone is the scheduler's time zone.
@@ -30,10 +30,17 @@ func NewOffline(ctx context.Context, stored store.Reader, cfg *config.Config, no
 
 // Job returns one job.
 func (o *Offline) Job(ctx context.Context, job string) (client.JobDetail, error) {
-	return o.service.Job(ctx, client.JobQuery{Job: job})
+	return o.service.Job(ctx, client.PartitionQuery{Job: job})
+}
+
+// Partitions returns a page of a job's partitions.
+func (o *Offline) Partitions(ctx context.Context, q client.PartitionsQuery) (client.PartitionPage, error) {
+	return o.service.Partitions(ctx, q)
 }
 
 // Why explains what happened at a scheduled time, or what a job is waiting for.
 func (o *Offline) Why(ctx context.Context, q client.WhyQuery) (client.Why, error) {
-	return why.Explain(ctx, why.Sources{AskJob: o.service.askJob, History: o.service.boundedStore(), Down: true}, q)
+	sources := o.service.whySources()
+	sources.Down = true
+	return why.Explain(ctx, sources, q)
 }

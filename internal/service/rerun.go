@@ -48,8 +48,8 @@ func checkRerunRequest(r *client.RerunRequest) error {
 	switch {
 	case (r.Run == "") == (r.Job == ""):
 		return Invalidf("give either run or job")
-	case r.Run != "" && (selectsStatus || r.Trigger != ""):
-		return Invalidf("trigger, failed, missed and skipped select a job's records; leave them out with run")
+	case r.Run != "" && (selectsStatus || r.Trigger != "" || r.Partition != ""):
+		return Invalidf("partition, trigger, failed, missed and skipped select a job's records; leave them out with run")
 	case r.Job != "" && (!selectsStatus || r.Since.IsZero()):
 		return Invalidf("job requires since, and at least one of failed, missed and skipped")
 	case !r.Until.IsZero() && !r.Until.After(r.Since):
@@ -107,13 +107,14 @@ func (p *rerunPlan) command(w *work) model.Command {
 	if key != "" && !p.isOneRun() {
 		key = fmt.Sprintf("%s/%s/%d", key, rerun.Original, w.at.UnixMilli()) // Each run needs its own key.
 	}
-	return model.Command{Verb: model.DoRerun, Job: p.job.Key, Trigger: w.source.Trigger, At: w.at, Key: key, Work: detail}
+	return model.Command{Verb: model.DoRerun, Job: p.job.Key, Partition: w.source.Partition, Trigger: w.source.Trigger, At: w.at, Key: key, Work: detail}
 }
 
 func (p *rerunPlan) reply() client.Rerun {
 	reply := client.Rerun{Job: p.job.Key, Runs: []client.RerunItem{}, LeftOut: []client.RerunItem{}}
 	for _, w := range p.work {
 		item := client.RerunItem{RerunOf: w.source.ID.String(), Trigger: w.source.Trigger, ScheduledAt: convert.Time(w.at), Reason: w.leftOut, Error: w.cause}
+		item.Partition = w.source.Partition
 		if w.run != 0 {
 			item.Run = w.run.String()
 		}
@@ -128,8 +129,8 @@ func (p *rerunPlan) reply() client.Rerun {
 
 func (p *rerunPlan) auditEvent(queued int) event.Event {
 	if p.isOneRun() {
-		return event.Event{Job: p.job.Key, Run: p.work[0].run, Note: fmt.Sprintf("rerun run %s of %s", p.request.Run, p.job.Key)}
+		return event.Event{Job: p.job.Key, Partition: p.work[0].source.Partition, Run: p.work[0].run, Note: fmt.Sprintf("rerun run %s of %s", p.request.Run, p.job.Key)}
 	}
 	note := fmt.Sprintf("rerun %s of %s", model.Plural(int64(queued), "run"), p.job.Key)
-	return event.Event{Job: p.job.Key, Trigger: p.request.Trigger, Count: int64(queued), Note: note}
+	return event.Event{Job: p.job.Key, Partition: p.request.Partition, Trigger: p.request.Trigger, Count: int64(queued), Note: note}
 }

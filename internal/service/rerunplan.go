@@ -31,6 +31,8 @@ type rerunPlan struct {
 	job      *model.JobView
 	now      time.Time
 	triggers triggerIndex
+	// partitionTriggers has the triggers of each selected partition of a job that fans out.
+	partitionTriggers map[string]triggerIndex
 	// work is ordered by scheduled time, once it has all been selected.
 	work  []*work
 	byKey map[workKey]*work
@@ -63,8 +65,9 @@ func (s *Service) planRerun(ctx context.Context, r client.RerunRequest) (*rerunP
 		return nil, model.Refuse(model.Conflict, "%s was renamed, and its history is still being moved; try again in a moment", job.Key)
 	}
 	p := &rerunPlan{request: r, job: job, now: answer.Now, triggers: indexTriggers(job), byKey: map[workKey]*work{}}
+	p.partitionTriggers = map[string]triggerIndex{}
 	if r.Run != "" {
-		err = p.selectNamed(&named)
+		err = cmp.Or(s.loadPartitionTriggers(ctx, p, named.Partition), p.selectNamed(&named))
 	} else {
 		err = s.selectByStatus(ctx, p)
 	}
@@ -78,7 +81,7 @@ func (s *Service) planRerun(ctx context.Context, r client.RerunRequest) (*rerunP
 		return nil, Invalidf("run %s has no scheduled time in that range; it covers %s", r.Run, describeTimes(&named))
 	}
 	if len(p.work) == 0 {
-		return p, s.checkKnown(ctx, r.Job, r.Trigger)
+		return p, cmp.Or(s.checkKnown(ctx, r.Job, r.Trigger), s.checkPartitionKnown(ctx, r.Job, r.Partition))
 	}
 	slices.SortFunc(p.work, func(a, b *work) int {
 		return cmp.Or(a.at.Compare(b.at), cmp.Compare(originalOf(&a.source), originalOf(&b.source)))
@@ -114,10 +117,13 @@ func (s *Service) selectByStatus(ctx context.Context, p *rerunPlan) error {
 		if !wanted {
 			continue
 		}
-		filter := store.RunFilter{Job: r.Job, Trigger: r.Trigger, Status: status, From: r.Since, Until: r.Until}
+		filter := store.RunFilter{Job: r.Job, Partition: onlyPartition(r.Partition), Trigger: r.Trigger, Status: status, From: r.Since, Until: r.Until}
 		err := s.eachRecord(ctx, filter, func(record *model.Run) error {
 			if record.CountsAsSuccess() && !r.Again {
 				return nil // It had nothing to do. Many such runs must not exceed maxReruns.
+			}
+			if err := s.loadPartitionTriggers(ctx, p, record.Partition); err != nil {
+				return err
 			}
 			return p.selectRecord(record)
 		})
@@ -157,7 +163,7 @@ func (p *rerunPlan) add(record *model.Run, at time.Time) error {
 	if r := &p.request; at.Before(r.Since) || !r.Until.IsZero() && !at.Before(r.Until) {
 		return nil
 	}
-	key := p.triggers.keyOf(record, at)
+	key := p.triggersOf(record).keyOf(record, at)
 	w := p.byKey[key]
 	if w == nil {
 		w = &work{at: at}
@@ -190,7 +196,7 @@ func (s *Service) splitRanges(ctx context.Context, p *rerunPlan) error {
 		if !from.Before(until) {
 			continue
 		}
-		t := p.triggers.byID[record.TriggerID]
+		t := p.triggersOf(record).byID[record.TriggerID]
 		if t != nil && t.FromFinish && isEvenlySpaced(record, t.Interval) {
 			if err := p.addEvenlySpaced(record, t.Interval, from, until); err != nil {
 				return err
@@ -200,7 +206,7 @@ func (s *Service) splitRanges(ctx context.Context, p *rerunPlan) error {
 		var times []time.Time
 		var err error
 		if t != nil {
-			times, err = known.between(ctx, s, p, t, from, until)
+			times, err = known.between(ctx, s, p, record.Partition, t, from, until)
 			if err != nil {
 				return err
 			}
@@ -231,9 +237,12 @@ type scheduledTimes struct {
 }
 
 // between returns the trigger's times in [from, until).
-func (c *scheduledTimes) between(ctx context.Context, s *Service, p *rerunPlan, t *model.TriggerView, from, until time.Time) ([]time.Time, error) {
+func (c *scheduledTimes) between(ctx context.Context, s *Service, p *rerunPlan, partition string, t *model.TriggerView, from, until time.Time) ([]time.Time, error) {
 	if c.trigger != t || from.Before(c.from) || until.After(c.until) {
 		query := model.Query{Job: p.job.Key, Trigger: t.Label, From: from, Until: until, Times: maxReruns + 1, TimesLimit: model.AnyTimes}
+		if p.job.Partitioning.FansOut() {
+			query.Partition = partition
+		}
 		if len(p.ranges) > 1 && p.now.After(until) {
 			query.Until = p.now
 		}
@@ -267,8 +276,11 @@ func (c *scheduledTimes) between(ctx context.Context, s *Service, p *rerunPlan, 
 // applyLaterRecords reads all records of the selected work, to find what has happened to it since.
 func (s *Service) applyLaterRecords(ctx context.Context, p *rerunPlan) error {
 	filter := store.RunFilter{Job: p.job.Key, From: p.work[0].at, Until: p.work[len(p.work)-1].at.Add(time.Millisecond)}
+	if p.request.Run != "" || p.request.Partition != "" {
+		filter.Partition = onlyPartition(p.work[0].source.Partition)
+	}
 	return s.eachRecord(ctx, filter, func(record *model.Run) error {
-		if w := p.byKey[p.triggers.keyOf(record, record.ScheduledAt)]; w != nil {
+		if w := p.byKey[p.triggersOf(record).keyOf(record, record.ScheduledAt)]; w != nil {
 			w.apply(record, p.request.Again)
 		}
 		return nil
@@ -291,6 +303,9 @@ func (s *Service) refuseUnrepeatable(ctx context.Context, p *rerunPlan) error {
 		detail := command.Work
 		kind := fmt.Sprintf("%q %d %t %t %t %q", command.Trigger, detail.Rerun.TriggerID, w.at.After(p.now),
 			detail.Event != nil, detail.File != nil, slices.Sorted(maps.Keys(detail.Inputs)))
+		if p.job.Partitioning.FansOut() {
+			kind += command.Partition // The partition may have been removed.
+		}
 		refusal, asked := refusals[kind]
 		if !asked {
 			refusal, err = s.checkRerun(ctx, &command)

@@ -53,6 +53,7 @@ func (w *work) apply(record *model.Run, again bool) {
 // workKey is equal for the records of the same work.
 type workKey struct {
 	at        int64
+	partition string
 	triggerID model.TriggerID
 	label     string
 	// content is the watched file's path, what an alert is about, or a hash of the inputs that an after trigger passed on.
@@ -85,7 +86,7 @@ func indexTriggers(job *model.JobView) triggerIndex {
 
 // keyOf returns the key of the work that a record did for one of its scheduled times.
 func (x triggerIndex) keyOf(record *model.Run, at time.Time) workKey {
-	key := workKey{at: at.UnixMilli()}
+	key := workKey{at: at.UnixMilli(), partition: record.Partition}
 	detail := cmp.Or(record.Detail, &model.Detail{})
 	t := cmp.Or(x.byID[record.ScheduledBy()], x.byLabel[record.Trigger])
 	scheduled := record.ScheduledBy() != 0 || why.IsBackfill(record)

@@ -29,17 +29,19 @@ type Options struct {
 // Service performs users' operations on a running scheduler. It is safe for concurrent use.
 type Service struct {
 	History
-	scheduler engine.Scheduler
-	auditSink func(context.Context, event.Event)
+	partitionRows store.Rows
+	scheduler     engine.Scheduler
+	auditSink     func(context.Context, event.Event)
 }
 
 // New returns a Service.
 func New(opts Options) *Service {
 	scheduler := callerScheduler{scheduler: opts.Scheduler, history: opts.Store, mask: opts.Mask}
 	s := &Service{scheduler: WithSuggestions(scheduler), auditSink: opts.Audit}
-	s.History = History{liveOutput: opts.LiveOutput, checkDefined: s.checkDefined}
+	s.History = History{liveOutput: opts.LiveOutput, checkDefined: s.checkDefined, checkPartitionDefined: s.checkPartitionDefined}
 	if opts.Store != nil {
 		s.store = callerHistory{opts.Store, scheduler}
+		s.partitionRows, _ = opts.Store.(store.Rows)
 	}
 	return s
 }
@@ -59,6 +61,9 @@ func (s *Service) askJob(ctx context.Context, query model.Query) (model.Answer, 
 	answer, err := s.ask(ctx, query)
 	if err == nil && (len(answer.Jobs) == 0 || answer.Jobs[0].Key != query.Job) {
 		err = model.Refuse(model.NotFound, "no job named %q; give one job's key, not a glob", query.Job)
+	}
+	if err == nil && answer.Jobs[0].Partition != query.Partition {
+		err = model.Refuse(model.Conflict, "the leader is an earlier release, which has no partitions; try again when it has been upgraded")
 	}
 	return answer, err
 }

@@ -51,6 +51,8 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 	} else {
 		s.tryAddLastErrors(ctx, status.Failing)
 		s.tryAddLastErrors(ctx, status.Overdue)
+		s.tryAddUnhealthyPartitions(ctx, o.FailingJobs, status.Failing)
+		s.tryAddUnhealthyPartitions(ctx, o.OverdueJobs, status.Overdue)
 	}
 	return status, nil
 }

@@ -39,7 +39,13 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 	query.Times = q.PerJob + 1
 	query.TimesLimit = model.NextTimes
 	query.From, query.Until = upcomingFrom, q.Until
-	answer, err := s.ask(ctx, query)
+	ask := s.ask
+	if q.Partition != "" {
+		query.List = false
+		query.Partition = q.Partition
+		ask = s.askJob
+	}
+	answer, err := ask(ctx, query)
 	if err != nil {
 		return client.Timeline{}, err
 	}
@@ -69,11 +75,11 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 // newest first. If there are more, it prefers the runs in progress, because a hung run is older than all others.
 func laneRecords(ctx context.Context, history store.History, job *model.JobView, timeline *client.Timeline, limit int) (records []model.Run, more bool, err error) {
 	from, until := timeline.From.Time, timeline.Until.Time
-	scheduled, err := history.Runs(ctx, store.RunFilter{Job: job.Key, From: from, Until: until, Limit: limit + 1})
+	scheduled, err := history.Runs(ctx, store.RunFilter{Job: job.Key, Partition: onlyPartition(job.Partition), From: from, Until: until, Limit: limit + 1})
 	if err != nil {
 		return nil, false, err
 	}
-	earlier, err := history.Runs(ctx, store.RunFilter{Job: job.Key, Started: true, Until: from, Since: from, Limit: limit + 1})
+	earlier, err := history.Runs(ctx, store.RunFilter{Job: job.Key, Partition: onlyPartition(job.Partition), Started: true, Until: from, Since: from, Limit: limit + 1})
 	if err != nil {
 		return nil, false, err
 	}

@@ -52,7 +52,7 @@ func (s *Service) TriggerMany(ctx context.Context, batch client.Batch) (client.B
 }
 
 func triggerCommand(r *client.TriggerRequest) model.Command {
-	return model.Command{Verb: model.DoTrigger, Job: r.Job, Trigger: r.Trigger, Inputs: r.Inputs, At: r.At, Key: r.Key}
+	return model.Command{Verb: model.DoTrigger, Job: r.Job, Partition: r.Partition, Trigger: r.Trigger, Inputs: r.Inputs, At: r.At, Key: r.Key}
 }
 
 func triggerResult(job string, reply *model.Reply) client.Triggered {
@@ -65,5 +65,11 @@ func triggerResult(job string, reply *model.Reply) client.Triggered {
 	} else if reply.Changed {
 		result = client.TriggerQueued
 	}
-	return client.Triggered{Job: job, Run: reply.Runs[0].String(), Result: result}
+	triggered := client.Triggered{Job: job, Run: reply.Runs[0].String(), Result: result}
+	if len(reply.Runs) > 1 {
+		for _, id := range reply.Runs {
+			triggered.Runs = append(triggered.Runs, id.String())
+		}
+	}
+	return triggered
 }

@@ -25,7 +25,7 @@ func TestAJobCountsAsPausedWhileAllItsTriggersAre(t *testing.T) {
 	l := startLeader(t, fmt.Sprintf(jobs, ""))
 	expect := func(when string, paused int) {
 		t.Helper()
-		job, err := l.service().Job(t.Context(), client.JobQuery{Job: "sync"})
+		job, err := l.service().Job(t.Context(), client.PartitionQuery{Job: "sync"})
 		must(t, err)
 		if got := l.currentStatus().Counts.Paused; got != paused || job.AllTriggersPaused != (paused == 1) {
 			t.Errorf("%s: %d jobs are paused and all_triggers_paused is %v, want %d", when, got, job.AllTriggersPaused, paused)

@@ -85,6 +85,9 @@ func (s spans) begin(start *model.Start) (string, func(*model.Result)) {
 		attribute.String("sidereal.scheduled_at", event.FormatTime(start.ScheduledAt)),
 		attribute.String("sidereal.node", start.Node),
 	))
+	if start.Partition != "" {
+		span.SetAttributes(attribute.String("sidereal.partition", start.Partition))
+	}
 	headers := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, headers)
 	return headers.Get("traceparent"), func(result *model.Result) {

@@ -21,8 +21,8 @@ import (
 
 // Request describes the run to try. Only Job is required.
 type Request struct {
-	Job, Trigger string
-	Inputs       map[string]string
+	Job, Partition, Trigger string
+	Inputs                  map[string]string
 	// After has the values of ${after:} references, by JOB.NAME.
 	After map[string]string
 	// State is a JSON object.
@@ -53,6 +53,9 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 		if json.Unmarshal(start.State, &object) != nil || object == nil {
 			return nil, errors.New(`--state is not a JSON object; write one such as '{"cursor": 42}'`)
 		}
+	}
+	if err := pickPartition(start, req); err != nil {
+		return nil, err
 	}
 	if err := pickTrigger(start, req); err != nil {
 		return nil, err

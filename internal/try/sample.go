@@ -28,6 +28,7 @@ func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 		subject.Key, start.Trigger = sampleSource(cfg, l)
 		start.Vetoes = []*config.Job{start.Job}
 		start.Job = subject
+		start.Partition = samplePartition(cfg, subject.Key)
 	case req.Event != "" && !slices.Contains(l.Events, req.Event):
 		return fmt.Errorf("%s does not listen to %q; it listens to %s", req.Job, req.Event, strings.Join(l.Events, ", "))
 	default:
@@ -67,6 +68,13 @@ func sampleEvent(cfg *config.Config, start *model.Start) *event.Event {
 		e = &event.Event{Job: job}
 	case noun == "plugin":
 		e = &event.Event{Plugin: "exec"}
+	}
+	if e.Run != 0 {
+		e.Partition = samplePartition(cfg, job)
+	}
+	if e.Partition != "" && kind.Lasts() {
+		e.Partitions = []string{e.Partition}
+		e.Count = 1
 	}
 	e.Time = start.StartedAt
 	e.Kind = kind

@@ -25,9 +25,20 @@ type Forecast struct {
 	OnEvents func([]event.Event)
 }
 
+// forecastNode is the name of a forecast's only node.
+const forecastNode = "simulated"
+
+// Partitions returns the partitions that run at each of the job's scheduled times.
+func (Forecast) Partitions(job *config.Job) []string {
+	if job.EachNode {
+		return []string{forecastNode}
+	}
+	return job.ForEach.Values
+}
+
 // Run simulates the period.
 func (f Forecast) Run(ctx context.Context) error {
-	n := &Node{Name: "simulated", Store: newHistorylessStore(), IgnoreRunOn: true, Now: f.From, Work: f.work}
+	n := &Node{Name: forecastNode, Store: newHistorylessStore(), IgnoreRunOn: true, Now: f.From, Work: f.work}
 	n.Acted = func(batch *core.Batch) { f.OnEvents(batch.Events) }
 	if err := n.Start(ctx, f.Config); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package virtual
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -16,7 +17,8 @@ import (
 type historylessStore struct {
 	store.Store
 	running map[event.RunID]model.Run
-	queued  map[event.RunID]bool
+	// stored has the records that are in the inner store.
+	stored map[event.RunID]bool
 }
 
 func newHistorylessStore() *historylessStore {
@@ -29,14 +31,15 @@ func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, change
 	rest.Withdrawn = nil
 	for i := range changes.Runs {
 		record := &changes.Runs[i]
-		if s.queued[record.ID] {
-			delete(s.queued, record.ID)
+		if s.stored[record.ID] {
+			delete(s.stored, record.ID)
 			rest.Withdrawn = append(rest.Withdrawn, record.ID)
 		}
 		switch {
-		case record.Status == model.Queued:
+		// The inner store needs a partition's unfinished runs to bring the partition into memory.
+		case record.Status == model.Queued, record.Partition != "" && !record.Status.Final():
 			delete(s.running, record.ID)
-			s.queued[record.ID] = true
+			s.stored[record.ID] = true
 			rest.Runs = append(rest.Runs, *record)
 		case record.Status.Final():
 			delete(s.running, record.ID)
@@ -49,8 +52,7 @@ func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, change
 
 func (s *historylessStore) Load(ctx context.Context) (model.Snapshot, error) {
 	snapshot, err := s.Store.Load(ctx)
-	for _, id := range slices.Sorted(maps.Keys(s.running)) {
-		snapshot.Running = append(snapshot.Running, s.running[id])
-	}
+	snapshot.Running = slices.AppendSeq(snapshot.Running, maps.Values(s.running))
+	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return snapshot, err
 }

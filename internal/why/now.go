@@ -67,7 +67,7 @@ func (e *explainer) addFailure(ctx context.Context, why client.Why) (client.Why,
 		return why, err
 	}
 	failure, err := e.explainRecord(ctx, last, last.LastAt)
-	why.Summary += " It last" + withoutSubject(failure)
+	why.Summary += " " + e.pronoun(&failure) + " last" + withoutSubject(failure)
 	return why, err
 }
 
@@ -102,6 +102,8 @@ func (e *explainer) resumeHint() string {
 	switch {
 	case e.job.PausedInFile:
 		return "the file has `paused: true`"
+	case e.job.Paused && e.partition != "":
+		return "`sidereal resume` resumes it, with `--partition` if only this partition was paused"
 	case e.job.Paused:
 		return "`sidereal resume` resumes it"
 	}
@@ -134,7 +136,7 @@ func (e *explainer) explainIdle(ctx context.Context) (client.Why, error) {
 			lastRun.Summary += " It" + withoutSubject(why)
 			why = lastRun
 		} else {
-			why.Summary += " It last" + withoutSubject(lastRun)
+			why.Summary += " " + e.pronoun(&lastRun) + " last" + withoutSubject(lastRun)
 			why.Run = lastRun.Run
 		}
 	}

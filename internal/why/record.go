@@ -94,7 +94,7 @@ func repeatKind(r *model.Run) string {
 
 // repeats reports whether r is a rerun or a backfill of an earlier record for the same scheduled time.
 func repeats(r, earlier *model.Run) bool {
-	if repeatKind(earlier) != "" || repeatKind(r) == "" {
+	if repeatKind(earlier) != "" || repeatKind(r) == "" || r.Partition != earlier.Partition {
 		return false
 	}
 	return r.RerunOf() == 0 || r.Rerun().Original == earlier.ID || r.ScheduledBy() != 0 && r.ScheduledBy() == earlier.TriggerID
@@ -120,6 +120,9 @@ func (e *explainer) firstTimeInRange(r *model.Run) time.Time {
 
 // explainRecord explains one of the scheduled times that a record covers.
 func (e *explainer) explainRecord(ctx context.Context, r *model.Run, at time.Time) (why client.Why, err error) {
+	if r.Partition != e.partition && e.partition == "" {
+		return e.explainInPartition(ctx, r, at)
+	}
 	when := e.format(at)
 	run := "run " + r.ID.String()
 	if IsBackfill(r) {

@@ -56,7 +56,7 @@ func (e *explainer) describeRejection() string {
 // explainUnknownJob returns err, unless the job was not found and may be in the rejected config.
 func (e *explainer) explainUnknownJob(key string, err error) (client.Why, error) {
 	refusal, ok := errors.AsType[*model.Refusal](err)
-	if !ok || refusal.Kind != model.NotFound || e.Rejected == nil {
+	if !ok || refusal.Kind != model.NotFound || e.Rejected == nil || e.partition != "" && refusal.UnknownJob == "" {
 		return client.Why{}, err
 	}
 	e.job = &model.JobView{JobRecord: model.JobRecord{Key: key}}

@@ -22,7 +22,7 @@ func (e *explainer) explainRun(ctx context.Context, q client.WhyQuery) (client.W
 	}
 	e.chooseZone()
 	record, err := e.History.Run(ctx, id)
-	if errors.Is(err, store.ErrNoRun) || err == nil && record.Job != q.Job {
+	if errors.Is(err, store.ErrNoRun) || err == nil && (record.Job != q.Job || q.Partition != "" && record.Partition != q.Partition) {
 		return client.Why{}, model.Refuse(model.NotFound, "history has no run %s of %s", id, q.Job)
 	}
 	if err != nil {

@@ -6,6 +6,7 @@
 // pruned, or was never due (schedule.go). Without a time, it uses the job's current
 // state (now.go). A rejected edit of the config can also be the cause (rejected.go).
 // So can a job that this job runs after (upstream.go).
+// The answer about a job that has partitions summarizes them (partitions.go).
 package why
 
 import (
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
@@ -26,6 +28,10 @@ type Sources struct {
 	// AskJob queries the scheduler about one job. It returns a refusal as an error.
 	AskJob  func(context.Context, model.Query) (model.Answer, error)
 	History store.History
+	// UnhealthyPartitions returns a job's first partitions that are failing, overdue or stuck. FanOutPartitions returns
+	// the names of those that run at each scheduled time. Both are called only for a job that has partitions.
+	UnhealthyPartitions func(context.Context, *model.JobView) ([]client.Partition, error)
+	FanOutPartitions    func(context.Context, *model.JobView) ([]string, error)
 	// Rejected is nil unless the config on disk is rejected.
 	Rejected *RejectedConfig
 	// Down means that no scheduler answers, and that AskJob gives the stored state.
@@ -42,6 +48,8 @@ type explainer struct {
 	job       *model.JobView
 	// trigger is the label of the trigger in question, or "" for the whole job.
 	trigger string
+	// partition is the partition in question, or "" for the whole job.
+	partition string
 	// from and until are the time range in question. They are zero for a question about now.
 	from, until time.Time
 	// zone is the time zone of the explanation.
@@ -57,6 +65,7 @@ func Explain(ctx context.Context, sources Sources, q client.WhyQuery) (client.Wh
 		return client.Why{}, model.Refuse(model.Invalid, "the year must be before 9999")
 	}
 	e := &explainer{Sources: sources, trigger: q.Trigger}
+	e.selectPartition(q.Job, q.Partition)
 	if q.Run != "" {
 		return e.explainRun(ctx, q)
 	}
@@ -91,10 +100,13 @@ func Explain(ctx context.Context, sources Sources, q client.WhyQuery) (client.Wh
 // complete adds the causes that lie outside the job's own records and schedule.
 func (e *explainer) complete(ctx context.Context, q client.WhyQuery, why client.Why) (client.Why, error) {
 	why, err := e.followAfter(ctx, q, why)
-	if err != nil {
+	if err == nil {
+		why, err = e.addUnkillable(ctx, why)
+	}
+	if err != nil || !e.job.HasPartitions() {
 		return why, err
 	}
-	return e.addUnkillable(ctx, why)
+	return e.summarizePartitions(ctx, q, why)
 }
 
 // possibleRanges lists the ranges that a query may mean, narrowest first.
@@ -115,7 +127,7 @@ func possibleRanges(q client.WhyQuery) []schedule.Period {
 
 // loadJob gets the job's state, with each trigger's first scheduled time in the range.
 func (e *explainer) loadJob(ctx context.Context, key string) (err error) {
-	query := model.Query{Job: key}
+	query := model.Query{Job: key, Partition: e.partition}
 	if !e.from.IsZero() {
 		query.Times = 1
 		query.From, query.Until = e.from, e.until
@@ -160,14 +172,14 @@ func (e *explainer) addUnkillable(ctx context.Context, why client.Why) (client.W
 // answer builds an explanation. The format is the rest of a sentence whose subject is the job.
 func (e *explainer) answer(cause client.Cause, at time.Time, format string, args ...any) client.Why {
 	return client.Why{
-		Job: e.job.Key, Trigger: e.trigger, At: client.Time{Time: at}, Cause: cause, NextAt: client.Time{Time: e.job.NextAt()},
-		Summary: Subject(e.job.Key, e.trigger) + " " + fmt.Sprintf(format, args...) + ".",
+		Job: e.job.Key, Partition: e.partition, Trigger: e.trigger, At: client.Time{Time: at}, Cause: cause, NextAt: client.Time{Time: e.job.NextAt()},
+		Summary: Subject(event.Subject(e.job.Key, e.partition), e.trigger) + " " + fmt.Sprintf(format, args...) + ".",
 	}
 }
 
 // withoutSubject returns an explanation's summary without the job's name, so that it can follow "It".
 func withoutSubject(why client.Why) string {
-	return strings.TrimPrefix(why.Summary, Subject(why.Job, why.Trigger))
+	return strings.TrimPrefix(why.Summary, Subject(event.Subject(why.Job, why.Partition), why.Trigger))
 }
 
 func (e *explainer) format(t time.Time) string {

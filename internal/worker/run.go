@@ -79,7 +79,7 @@ func (r *run) attempt(ctx context.Context) (result model.Result) {
 func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 	proposed := r.worker.listenerEvent(ctx, &event.Event{
 		Time: r.StartedAt, Kind: event.RunStarted, Job: r.Job.Key, Partition: r.Partition, Trigger: r.Trigger, Run: r.Run,
-		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Inputs: r.Inputs, Key: r.Key, Note: r.Job.Key + " is about to start",
+		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Inputs: r.Inputs, Key: r.Key, Note: event.Subject(r.Job.Key, r.Partition) + " is about to start",
 	})
 	for _, listener := range r.Vetoes {
 		c := call{run: r, definition: listener, data: listener.Data, event: proposed, veto: true}

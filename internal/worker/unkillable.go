@@ -22,7 +22,7 @@ func (c *call) reportUnkillable(processes string) {
 	c.recorder.Load().pin(output.UnkillablePrefix + processes)
 	if warn := c.worker.opts.Warn; warn != nil {
 		warn(event.Event{
-			Time: time.Now(), Kind: event.SchedulerWarning, Job: c.definition.Key, Run: c.Run,
+			Time: time.Now(), Kind: event.SchedulerWarning, Job: c.definition.Key, Partition: c.Partition, Run: c.Run,
 			Note: fmt.Sprintf("%s has processes that cannot be killed: %s; run %s counts as running until they end, or until you kill them as root",
 				c.definition.Key, processes, c.Run),
 		})

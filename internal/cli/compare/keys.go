@@ -61,6 +61,8 @@ func (c *changes) addOptions(a, b *config.Job) {
 		old := before[i]
 		switch {
 		case a.Key == "" && updated.IsDefault, b.Key == "" && old.IsDefault:
+		case updated.Key == "for_each" && a.ForEach.Input != "" && a.ForEach.Input == b.ForEach.Input:
+			c.addForEach(a.ForEach, b.ForEach)
 		case updated.IsSecret:
 			c.addSecret(updated.Key, old.Value, updated.Value)
 		default:
@@ -70,6 +72,19 @@ func (c *changes) addOptions(a, b *config.Job) {
 	if a.Key != "" && b.Key != "" {
 		c.add("priority", strconv.Itoa(a.Priority), strconv.Itoa(b.Priority))
 	}
+}
+
+// addForEach lists only the values that were added or removed, because the others are not affected.
+func (c *changes) addForEach(a, b config.ForEach) {
+	without := func(values, others []string) []string {
+		others = slices.Sorted(slices.Values(others))
+		return slices.DeleteFunc(slices.Clone(values), func(value string) bool {
+			_, found := slices.BinarySearch(others, value)
+			return found
+		})
+	}
+	c.add("for_each."+b.Input, formatSet(without(a.Values, b.Values)), "")
+	c.add("for_each."+b.Input, "", formatSet(without(b.Values, a.Values)))
 }
 
 func (c *changes) addListener(a, b *config.Listener) {

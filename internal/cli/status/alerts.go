@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -17,7 +18,7 @@ func (p *page) stuck() {
 	}
 	table := p.table("STUCK", "RUN", "STARTED")
 	for _, run := range first(p.Stuck, maxRows) {
-		table.Add(show.Red, run.Job, run.Run, p.ago(run.StartedAt))
+		table.Add(show.Red, event.Subject(run.Job, run.Partition), run.Run, p.ago(run.StartedAt))
 	}
 	p.section(table, len(p.Stuck))
 	p.hint("see its output", "logs", p.Stuck[0].Run)

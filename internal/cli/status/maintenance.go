@@ -38,6 +38,10 @@ func (p *page) paused() {
 			add(job.Job, job.PausedUntil, job.PauseReason)
 			continue
 		}
+		if job.Partitions != nil && job.Partitions.Paused > 0 {
+			rows++
+			table.Add(show.Plain, job.Job+" ("+show.Count(job.Partitions.Paused, "partition")+")", "", "")
+		}
 		for _, t := range job.Triggers {
 			if t.Paused {
 				add(job.Job+":"+t.Trigger, t.PausedUntil, t.PauseReason)

@@ -61,6 +61,8 @@ func (p *page) rejectedPlugins() {
 type healthRow struct {
 	// name is JOB or JOB:TRIGGER.
 	name string
+	// partition is set if the row is one of the job's partitions.
+	partition string
 	client.Job
 }
 
@@ -70,7 +72,7 @@ func healthRows(jobs []client.Job, inCondition func(*client.Trigger) bool) (rows
 		before := len(rows)
 		for i := range job.Triggers {
 			if t := &job.Triggers[i]; inCondition(t) {
-				row := healthRow{job.Job + ":" + t.Trigger, job}
+				row := healthRow{name: job.Job + ":" + t.Trigger, Job: job}
 				row.Last = t.Last
 				row.LastSuccessAt = t.LastSuccessAt
 				row.NextAt = t.NextAt
@@ -78,8 +80,11 @@ func healthRows(jobs []client.Job, inCondition func(*client.Trigger) bool) (rows
 				rows = append(rows, row)
 			}
 		}
+		if partitions := partitionRows(&job, inCondition); partitions != nil {
+			rows = append(rows[:before], partitions...)
+		}
 		if len(rows) == before {
-			rows = append(rows, healthRow{job.Job, job})
+			rows = append(rows, healthRow{name: job.Job, Job: job})
 		}
 	}
 	return rows
@@ -97,10 +102,11 @@ func (p *page) failing() {
 	table := p.table("FAILING", "LAST RUN", "LAST SUCCESS", "NEXT", "ERROR")
 	for _, row := range first(rows, maxRows) {
 		last := cmp.Or(row.Last, &client.Outcome{})
-		table.Add(show.Red, row.name, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), errorText(last.Error, last.Reason))
+		table.Add(show.Red, row.title(), fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), errorText(last.Error, last.Reason))
 	}
 	p.section(table, len(rows))
 	p.repairHints(&rows[0])
+	p.hintAtPartitions(p.Failing, first(rows, maxRows), func(s *client.PartitionSummary) int64 { return s.Failing })
 	p.hintIfTruncated(p.Counts.Failing+len(rows)-len(p.Failing), "jobs", "--only", "failing")
 }
 
@@ -108,7 +114,7 @@ func (p *page) failing() {
 // commands name that run, because the job's latest run may be another.
 func (p *page) repairHints(row *healthRow) {
 	if row.Last == nil || row.Last.Reason == "" && row.Last.Error == "" { // The record is pruned, or could not be read.
-		p.hint("see what happened", "why", row.name)
+		p.hint("see what happened", row.command("why")...)
 		return
 	}
 	p.hint("see why it failed", "logs", row.Last.Run)
@@ -127,18 +133,19 @@ func (p *page) overdue() {
 	}
 	table := p.table("OVERDUE", "LAST SUCCESS", "NEXT")
 	for _, row := range first(rows, maxRows) {
-		table.Add(show.Red, row.name, p.ago(row.LastSuccessAt), p.nextOf(&row.Job))
+		table.Add(show.Red, row.title(), p.ago(row.LastSuccessAt), p.nextOf(&row.Job))
 	}
 	p.section(table, len(rows))
 	row := rows[0]
-	p.hint("see what it is waiting for", "why", row.name)
+	p.hint("see what it is waiting for", row.command("why")...)
+	p.hintAtPartitions(p.Overdue, first(rows, maxRows), func(s *client.PartitionSummary) int64 { return s.Overdue })
 	switch {
 	case row.PausedInFile:
 		p.line(show.Plain, "  To let it run, remove `paused: true` from the file.")
 	case p.Overdue[0].Paused:
 		p.hint("let it run", "resume", row.Job.Job)
 	case row.Paused:
-		p.hint("let it run", "resume", row.name)
+		p.hint("let it run", row.command("resume")...)
 	}
 	p.hintIfTruncated(p.Counts.Overdue+len(rows)-len(p.Overdue), "jobs", "--only", "overdue")
 }
@@ -165,6 +172,9 @@ func (p *page) blockerOf(t *client.Trigger) *client.Run {
 	var candidates [][]string
 	switch t.Held {
 	case event.ReasonOverlap:
+		if slices.ContainsFunc(p.Running, func(run client.Run) bool { return run.Job == t.Job && run.Partition != "" }) {
+			return nil // The run may belong to another partition.
+		}
 		candidates = append(candidates, []string{t.Job})
 	case event.ReasonPoolFull:
 		for _, pool := range p.Pools {

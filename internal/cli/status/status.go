@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -114,7 +115,7 @@ func (p *page) running() {
 		} else if run.Attempt > 1 {
 			note = fmt.Sprint("attempt ", run.Attempt)
 		}
-		table.Add(colour, run.Job, run.Run, elapsed, note)
+		table.Add(colour, event.Subject(run.Job, run.Partition), run.Run, elapsed, note)
 	}
 	p.section(table, len(p.Running))
 	p.hintIfTruncated(p.Counts.Running, "jobs", "--only", "running")
@@ -228,7 +229,7 @@ func (p *page) hintIfTruncated(total int, command ...string) {
 }
 
 func (p *page) hint(purpose string, command ...string) {
-	onlyReads := []string{"jobs", "logs", "runs", "why"}
+	onlyReads := []string{"jobs", "logs", "partitions", "runs", "why"}
 	lacksAccess := p.ReadOnly || p.Access == client.AccessTrigger && command[0] != "trigger"
 	if lacksAccess && !slices.Contains(onlyReads, command[0]) {
 		purpose += ", with a token that can make changes"

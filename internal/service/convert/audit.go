@@ -10,7 +10,7 @@ func AuditEntries(entries []model.AuditEntry) []client.AuditEntry {
 	list := make([]client.AuditEntry, len(entries))
 	for i, e := range entries {
 		list[i] = client.AuditEntry{
-			Time: Time(e.Time), Actor: e.Actor, Action: e.Action, Job: e.Job, Trigger: e.Trigger,
+			Time: Time(e.Time), Actor: e.Actor, Action: e.Action, Job: e.Job, Partition: e.Partition, Trigger: e.Trigger,
 			Reason: e.Reason, Until: Time(e.Until), Keys: e.Keys,
 		}
 		if e.Run != 0 {

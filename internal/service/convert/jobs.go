@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -27,6 +28,11 @@ func job(v *model.JobView) client.Job {
 		Running: v.Unfinished, Queued: v.Queued, NextAt: Time(v.NextAt()), LastSuccessAt: Time(v.LastSuccess),
 		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
 		AllTriggersPaused: v.AllTriggersPaused, PausedInFile: v.PausedInFile,
+	}
+	job.Partition = v.Partition
+	job.Partitions = partitionSummary(v)
+	if job.Last != nil && job.Last.Run == v.Last.Run.String() {
+		job.Last.Partition = cmp.Or(v.LastPartition, v.Partition)
 	}
 	job.PausedUntil, job.PauseReason = pause(v, "")
 	for i := range v.Triggers {

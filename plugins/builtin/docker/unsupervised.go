@@ -12,6 +12,9 @@ import (
 // execLabel has the id of an exec. An exec cannot have labels, so an empty volume has them in its place.
 const execLabel = "sidereal.exec"
 
+// partitionLabel has the partition of an exec, so that a run waits only for the leftover execs of its own partition.
+const partitionLabel = "sidereal.partition"
+
 // runUnsupervised runs the command in a container that lacks the programs that the helper needs.
 // Nothing can kill the command there. So the run waits for it, and so does the next run after a crash.
 func (h *helper) runUnsupervised(ctx context.Context, target *container.InspectResponse, missing string) error {
@@ -32,6 +35,7 @@ func (h *helper) runUnsupervised(ctx context.Context, target *container.InspectR
 	uncancelled := context.WithoutCancel(ctx)
 	labels := h.labels()
 	labels[execLabel] = created.ID
+	labels[partitionLabel] = h.run.Partition
 	volume := h.newName()
 	if _, err := h.docker.VolumeCreate(uncancelled, client.VolumeCreateOptions{Name: volume, Labels: labels}); err != nil {
 		return fmt.Errorf("cannot create the volume that records the run: %w", err)
@@ -66,6 +70,9 @@ func (a *attempt) waitForLeftoverExecs(ctx context.Context) error {
 		return err
 	}
 	for _, volume := range volumes.Items {
+		if volume.Labels[partitionLabel] != a.run.Partition {
+			continue
+		}
 		ended, err := a.run.AttemptEnded(ctx, volume.Labels[attemptLabel])
 		if err != nil {
 			return err

@@ -84,7 +84,7 @@ func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
 
 // content returns the subject and the body. In a listener, each describes the event unless it is set.
 func (j *Job) content(run *sdk.Run) (title, body string, err error) {
-	title = run.Job
+	title = strings.TrimSpace(run.Job + " " + run.Partition)
 	if len(run.Event) > 0 {
 		event, err := alert.Read(run)
 		if err != nil {

@@ -40,6 +40,8 @@ type Event struct {
 	Inputs      input.Values `json:"inputs"`
 	Key         string       `json:"key"`
 	AlertKey    string       `json:"alert_key"`
+	Partition   string       `json:"partition"`
+	Partitions  []string     `json:"partitions"`
 
 	stateDir string
 }
@@ -105,6 +107,10 @@ func (e *Event) details(size int) string {
 		}
 	}
 	add("Job", e.Job)
+	if len(e.Partitions) > 1 {
+		lines = append(lines, "Partitions: "+e.listPartitions(size))
+	}
+	add("Partition", e.Partition) // The details below are about this one.
 	add("Trigger", e.Trigger)
 	add("Node", e.Node)
 	add("Scheduled", e.ScheduledAt)
@@ -121,6 +127,25 @@ func (e *Event) details(size int) string {
 	}
 	add("Inputs", strings.Join(inputs, ", "))
 	return strings.Join(lines, "\n")
+}
+
+// listPartitions names the partitions that fit in about size bytes, and counts the rest.
+func (e *Event) listPartitions(size int) string {
+	size -= len(" and 1000000 more")
+	text := Excerpt(e.Partitions[0], size)
+	listed := 1
+	for _, name := range e.Partitions[1:] {
+		longer := text + ", " + oneLine(name)
+		if len(longer) > size {
+			break
+		}
+		text = longer
+		listed++
+	}
+	if others := max(int(e.Count), len(e.Partitions)) - listed; others > 0 {
+		text += fmt.Sprintf(" and %d more", others)
+	}
+	return text
 }
 
 // Body returns the details and the sections as one text.

@@ -40,6 +40,9 @@ func (e *Event) action() string {
 		}
 	}
 	if job, ok := quote(e.Job); ok && !strings.HasPrefix(e.Name, "scheduler.") {
+		if partition, ok := quote(e.Partition); ok && len(e.Partitions) <= 1 && len(job)+len(partition) <= maxWord {
+			return "why " + job + " --partition " + partition
+		}
 		return "why " + job
 	}
 	return "status"
