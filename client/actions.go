@@ -13,11 +13,15 @@ type Result struct {
 	Changed bool `json:"changed"`
 	// Names are the jobs, or the triggers as JOB:TRIGGER, that the request matched.
 	Names []string `json:"names,omitempty"`
+	// Matched counts the triggers that a pause, a resume or a removal by glob has matched. Names has the first 1,000.
+	Matched int `json:"matched,omitempty"`
 	// Count is the number of cancelled runs. Runs has the ids of the first 1,000.
 	Runs  []string `json:"runs,omitempty"`
 	Count int      `json:"count,omitempty"`
 	// StillPaused are the Names that a resume has left paused, because they have another pause too.
 	StillPaused []string `json:"still_paused,omitempty"`
+	// StillPausedCount counts the triggers that are still paused. StillPaused has the first 1,000.
+	StillPausedCount int `json:"still_paused_count,omitempty"`
 	// Until is the end of the pause or standby that was requested with For.
 	Until Time `json:"until,omitzero"`
 }
@@ -174,10 +178,4 @@ type StopRequest struct {
 // Stopped says whether the shutdown is complete.
 type Stopped struct {
 	Stopped bool `json:"stopped"`
-}
-
-// TriggerQuery names one trigger.
-type TriggerQuery struct {
-	Job     string `query:"job" required:"true" doc:"The job's key."`
-	Trigger string `query:"trigger" required:"true" doc:"The trigger's name."`
 }

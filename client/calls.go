@@ -26,11 +26,6 @@ func (c *Client) State(ctx context.Context, job string) (State, error) {
 	return call[State](ctx, c, http.MethodGet, "/state", JobQuery{job})
 }
 
-// Triggers returns the triggers of a page of jobs.
-func (c *Client) Triggers(ctx context.Context, q JobsQuery) (TriggerPage, error) {
-	return call[TriggerPage](ctx, c, http.MethodGet, "/triggers", q)
-}
-
 // Timeline returns the records and the upcoming times of a page of jobs.
 func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error) {
 	return call[Timeline](ctx, c, http.MethodGet, "/timeline", q)
@@ -134,24 +129,19 @@ func (c *Client) Stop(ctx context.Context, r StopRequest) (Stopped, error) {
 	return call[Stopped](ctx, c, http.MethodPost, "/stop", r)
 }
 
-// AddJob adds a job. It replaces an added job that has the same key.
-func (c *Client) AddJob(ctx context.Context, spec JobSpec) (Result, error) {
-	return call[Result](ctx, c, http.MethodPost, "/jobs", spec)
+// AddJob adds a job. It replaces an added job that has the same key. It adds or replaces the given triggers in the same
+// commit, and keeps the job's other triggers.
+func (c *Client) AddJob(ctx context.Context, spec JobSpec, triggers ...TriggerSpec) (Result, error) {
+	body := struct {
+		JobSpec
+		Triggers []TriggerSpec `json:"triggers,omitempty"`
+	}{spec, triggers}
+	return call[Result](ctx, c, http.MethodPost, "/jobs", body)
 }
 
 // RemoveJob removes a job that was added.
 func (c *Client) RemoveJob(ctx context.Context, job string) (Result, error) {
 	return call[Result](ctx, c, http.MethodDelete, "/job", JobQuery{job})
-}
-
-// AddTrigger adds a trigger. It replaces an added trigger that has the same name.
-func (c *Client) AddTrigger(ctx context.Context, t NewTrigger) (Result, error) {
-	return call[Result](ctx, c, http.MethodPost, "/triggers", t)
-}
-
-// RemoveTrigger removes a trigger that was added.
-func (c *Client) RemoveTrigger(ctx context.Context, job, trigger string) (Result, error) {
-	return call[Result](ctx, c, http.MethodDelete, "/triggers", TriggerQuery{job, trigger})
 }
 
 // ResetState empties a job's state.

@@ -39,6 +39,8 @@ type Job struct {
 	// Schedule describes when the job runs: its triggers, a listener's events, or "on demand".
 	Schedule string    `json:"schedule"`
 	Triggers []Trigger `json:"triggers"`
+	// MoreTriggers counts the added triggers that Triggers leaves out. Client.Triggers lists them all.
+	MoreTriggers int64 `json:"more_triggers,omitempty"`
 	// Inputs are the names of the values that a caller may give a run.
 	Inputs []string `json:"inputs,omitempty"`
 	// InputSchemas is an object from each input's name to its JSON Schema. It is empty if the inputs are a list of names.
@@ -112,8 +114,10 @@ type JobDetail struct {
 	// Attempts is the maximum number of attempts, including the first.
 	Attempts int  `json:"attempts,omitempty"`
 	Recover  bool `json:"recover,omitempty"`
-	// Data is a JSON object. Its references are not resolved, and its scalars are strings.
+	// Data is a JSON object. Its references are not resolved. For a job in the file, its scalars are strings.
 	Data json.RawMessage `json:"data"`
+	// Spec is the definition of an added job, as it was given to Client.AddJob.
+	Spec *JobSpec `json:"spec,omitempty"`
 	// State is the JSON object that the job's runs save for later runs.
 	State json.RawMessage `json:"state"`
 	// Runs are the first 20 of the runs that are running or retrying.
@@ -141,6 +145,10 @@ type Trigger struct {
 	// Added is true if the trigger was added at run time. Only such a trigger has Inputs.
 	Added  bool   `json:"added,omitempty"`
 	Inputs Inputs `json:"inputs,omitempty"`
+	// Partition is the partition that an added trigger's inputs name.
+	Partition string `json:"partition,omitempty"`
+	// Spec is the definition of an added trigger, as it can be given to Client.AddTrigger. Only Client.Triggers returns it.
+	Spec *NewTrigger `json:"spec,omitempty"`
 	// Orphaned says why an added trigger cannot run with the active config.
 	Orphaned string `json:"orphaned,omitempty"`
 	// Stopped is true if a run removed this trigger of the config. Resume starts it again.
@@ -166,12 +174,6 @@ type Trigger struct {
 	// Held says why a due run has not started. HeldBy names what blocks it.
 	Held   event.Reason `json:"held,omitempty"`
 	HeldBy string       `json:"held_by,omitempty"`
-}
-
-// TriggerPage is the triggers of a page of jobs.
-type TriggerPage struct {
-	Triggers []Trigger `json:"triggers"`
-	Next     string    `json:"next,omitempty"`
 }
 
 // TimelineQuery selects a time range and a page of at most 200 jobs.

@@ -82,6 +82,7 @@ type RunsQuery struct {
 	Job       string    `query:"job" doc:"A job's key."`
 	Partition string    `query:"partition" doc:"One of the job's partitions. Requires job."`
 	Trigger   string    `query:"trigger" doc:"A trigger's name. Requires job."`
+	Key       string    `query:"key" doc:"A request's idempotency key. Requires job."`
 	Status    RunStatus `query:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
 	Started   bool      `query:"started" doc:"Only the records of runs that started."`
 	From      time.Time `query:"from" doc:"Only the records scheduled at or after this time."`
@@ -131,6 +132,7 @@ type WhyQuery struct {
 	At        time.Time `query:"at" doc:"The time to ask about. A whole second or minute also matches scheduled times within it."`
 	Until     time.Time `query:"until" doc:"Ask about the range from at up to this time. Requires at."`
 	Run       string    `query:"run" doc:"Ask about this record of the job, such as a queued run, instead of a time."`
+	Key       string    `query:"key" doc:"Ask about the request with this idempotency key, instead of a time."`
 }
 
 // Why is the answer to a WhyQuery.

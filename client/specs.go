@@ -20,6 +20,23 @@ type JobSpec struct {
 	Inputs  InputDeclarations `json:"inputs,omitempty"`
 	Limits  []string          `json:"limits,omitempty"`
 	RunOn   map[string]string `json:"run_on,omitempty"`
+
+	PartitionBy string              `json:"partition_by,omitempty"`
+	ForEach     map[string][]string `json:"for_each,omitempty"`
+	EachNode    bool                `json:"each_node,omitempty"`
+
+	KillGrace           string `json:"kill_grace,omitempty"`
+	MaxMemory           string `json:"max_memory,omitempty"`
+	ExpectSuccessWithin string `json:"expect_success_within,omitempty"`
+	Paused              *bool  `json:"paused,omitempty"`
+
+	// The job's triggers inherit the remaining keys.
+	Timezone   string `json:"timezone,omitempty"`
+	Exclude    string `json:"exclude,omitempty"`
+	OnExcluded string `json:"on_excluded,omitempty"`
+	Misfire    string `json:"misfire,omitempty"`
+	Priority   *int   `json:"priority,omitempty"`
+	Jitter     string `json:"jitter,omitempty"`
 }
 
 // RetrySpec is the retry key of a JobSpec.

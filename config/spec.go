@@ -57,7 +57,34 @@ type JobSpec struct {
 	Limits  []string           `json:"limits,omitempty"`
 	RunOn   map[string]string  `json:"run_on,omitempty"`
 
-	PartitionBy string `json:"partition_by,omitempty"`
+	PartitionBy string              `json:"partition_by,omitempty"`
+	ForEach     map[string][]string `json:"for_each,omitempty"`
+	EachNode    bool                `json:"each_node,omitempty"`
+
+	KillGrace           string `json:"kill_grace,omitempty"`
+	MaxMemory           string `json:"max_memory,omitempty"`
+	ExpectSuccessWithin string `json:"expect_success_within,omitempty"`
+	Paused              *bool  `json:"paused,omitempty"`
+
+	// The job's triggers inherit the remaining keys.
+	Timezone   string `json:"timezone,omitempty"`
+	Exclude    string `json:"exclude,omitempty"`
+	OnExcluded string `json:"on_excluded,omitempty"`
+	Misfire    string `json:"misfire,omitempty"`
+	Priority   *int   `json:"priority,omitempty"`
+	Jitter     string `json:"jitter,omitempty"`
+}
+
+// Key returns "group/name", or the name alone. The config's defaults may add a group.
+func (s *JobSpec) Key() string { return qualifiedName(s.Group, s.Name) }
+
+// HasNewKeys reports whether the spec has a key that the first release would ignore.
+func (s *JobSpec) HasNewKeys() bool {
+	first := JobSpec{
+		Name: s.Name, Group: s.Group, Description: s.Description, Plugin: s.Plugin, Data: s.Data, Pool: s.Pool,
+		Overlap: s.Overlap, Timeout: s.Timeout, Retry: s.Retry, Recover: s.Recover, Inputs: s.Inputs,
+	}
+	return !reflect.DeepEqual(s, &first)
 }
 
 // RetrySpec is the retry key of a JobSpec.
@@ -129,6 +156,13 @@ func (s *JobSpec) toYAML(jobData *data.Value) *data.Value {
 			addField(labels, name, quoted(s.RunOn[name]))
 		}
 		addField(object, "run_on", labels)
+	}
+	if len(s.ForEach) > 0 {
+		lists := &data.Value{Kind: data.Map}
+		for _, name := range slices.Sorted(maps.Keys(s.ForEach)) {
+			addField(lists, name, toYAML(reflect.ValueOf(s.ForEach[name])))
+		}
+		addField(object, "for_each", lists)
 	}
 	return object
 }

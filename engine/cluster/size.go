@@ -50,6 +50,7 @@ func commandsSize(commands []model.Command) (size int) {
 		if c.NewJob != nil {
 			size += len(c.NewJob.Data) + len(c.NewJob.Description)
 		}
+		size += commandsSize(c.Edits)
 	}
 	return size
 }

@@ -56,7 +56,8 @@ const (
 	// DoEditTriggers applies all of Edits, or none. Each is a DoAddTrigger or a DoRemoveTrigger. Removing a trigger
 	// that does not exist does nothing.
 	DoEditTriggers Verb = "edit-triggers"
-	// DoAddJob adds NewJob, and replaces an added job with the same key. DoRemoveJob removes the added Job.
+	// DoAddJob adds NewJob, and replaces an added job with the same key. It also applies Edits, which add triggers to
+	// that job. DoRemoveJob removes the added Job.
 	DoAddJob    Verb = "add-job"
 	DoRemoveJob Verb = "remove-job"
 	// DoRemoveOrphans removes Job's added triggers that cannot run. It also removes Job itself, if that is an added
@@ -177,6 +178,9 @@ type Refusal struct {
 	// Edit is the index in Command.Edits of the edit that was refused.
 	Edit int `json:"edit,omitempty"`
 }
+
+// NoEdit is the Edit of a Refusal of a DoAddJob, if the job itself was refused.
+const NoEdit = -1
 
 func (r *Refusal) Error() string { return r.Message }
 

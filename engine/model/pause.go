@@ -30,10 +30,16 @@ type StandbyPeriod struct {
 // PauseOf returns when a trigger stops being paused, and the reasons that were given. An empty label means the job
 // itself. The time is zero if the trigger is not paused, or if one of its pauses has no end.
 func (v *JobView) PauseOf(label string) (until time.Time, reason string) {
-	pauses := v.storedPauses("", v.PausedByHand)
-	if _, paused := slices.BinarySearch(v.PausedTriggers, label); paused {
-		pauses = slices.Concat(pauses, v.storedPauses(label, true))
+	_, paused := slices.BinarySearch(v.PausedTriggers, label)
+	if !paused {
+		return v.PauseWith(nil)
 	}
+	return v.PauseWith(v.storedPauses(label, true))
+}
+
+// PauseWith is like PauseOf, for a trigger that has the given pauses.
+func (v *JobView) PauseWith(own []Pause) (until time.Time, reason string) {
+	pauses := slices.Concat(v.storedPauses("", v.PausedByHand), own)
 	endless := v.PausedInFile
 	var reasons []string
 	for _, pause := range pauses {

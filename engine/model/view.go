@@ -192,6 +192,14 @@ func (v *JobView) Zone(schedulerZone string) string {
 	return schedulerZone
 }
 
+// PagedTriggers counts the job's added triggers that are paged.
+func (v *JobView) PagedTriggers() int64 {
+	if v.Rows == nil {
+		return 0
+	}
+	return v.Rows.Triggers.Stored
+}
+
 // Schedule describes in words when the job runs.
 func (v *JobView) Schedule() string {
 	var parts []string
@@ -199,6 +207,11 @@ func (v *JobView) Schedule() string {
 		if t := &v.Triggers[i]; t.RemovedAt.IsZero() {
 			parts = append(parts, t.Description)
 		}
+	}
+	if paged := v.PagedTriggers(); paged > 0 && len(parts) > 0 {
+		parts = append(parts, "and "+Plural(paged, "more added trigger"))
+	} else if paged > 0 {
+		parts = append(parts, "by "+Plural(paged, "added trigger"))
 	}
 	switch {
 	case v.Listener != nil && v.Listener.Veto:

@@ -74,10 +74,14 @@ var routeProbes = map[string]struct {
 	"POST /cancel": {accessRule{"admin", true}, []string{
 		`{"job": "JOB"}`, `{"run": "RUN"}`, `{"job": "JOB", "key": "queued"}`, `{"job": "JOB", "queued": true}`, `{"job": "JOB", "orphaned": true}`,
 	}},
-	"POST /backfill":   {accessRule{"admin", true}, []string{`{"job": "JOB", "from": "2020-01-01T00:00:00Z", "until": "2020-01-02T00:00:00Z", "again": true}`}},
-	"POST /rerun":      {accessRule{"admin", true}, []string{`{"run": "RUN", "again": true}`, `{"job": "JOB", "failed": true, "since": "2020-01-01T00:00:00Z"}`}},
+	"POST /backfill": {accessRule{"admin", true}, []string{`{"job": "JOB", "from": "2020-01-01T00:00:00Z", "until": "2020-01-02T00:00:00Z", "again": true}`}},
+	"POST /rerun":    {accessRule{"admin", true}, []string{`{"run": "RUN", "again": true}`, `{"job": "JOB", "failed": true, "since": "2020-01-01T00:00:00Z"}`}},
+	"POST /triggers/batch": {accessRule{"admin", true}, []string{
+		`{"put": [{"job": "JOB", "name": "new", "cron": "0 4 * * *"}]}`, `{"remove": [{"job": "JOB", "trigger": "added"}]}`,
+	}},
+
 	"POST /triggers":   {accessRule{"admin", true}, []string{`{"job": "JOB", "name": "new", "cron": "0 4 * * *"}`}},
-	"DELETE /triggers": {accessRule{"admin", true}, []string{"job=JOB&trigger=added"}},
+	"DELETE /triggers": {accessRule{"admin", true}, []string{"job=JOB&trigger=added", "job=JOB&match=add*"}},
 	"DELETE /state":    {accessRule{"admin", true}, []string{"job=JOB"}},
 	"DELETE /job":      {accessRule{"admin", true}, []string{"job=JOB-added"}},
 	"POST /jobs":       {accessRule{"admin", false}, []string{`{"name": "own-new", "plugin": "exec", "data": {"command": "true"}}`}},

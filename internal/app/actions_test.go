@@ -131,7 +131,7 @@ func TestAddedJobsAndTriggers(t *testing.T) {
 		t.Errorf("it printed %q", printed)
 	}
 	sure(s.RemoveTrigger(ctx, "added", "hourly"))
-	if triggers := sure(s.Triggers(ctx, client.JobsQuery{})).Triggers; len(triggers) > 0 {
+	if triggers := sure(s.Triggers(ctx, client.TriggersQuery{})).Triggers; len(triggers) > 0 {
 		t.Errorf("got %+v", triggers)
 	}
 	sure(s.RemoveJob(ctx, "added"))

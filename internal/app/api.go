@@ -37,7 +37,7 @@ func (a *app) openAPI(ctx context.Context) error {
 		clusterNode = a.engine.Node
 	}
 	a.api.server = server.New(server.Options{
-		ClusterNode: clusterNode, IsListener: a.isListener,
+		ClusterNode: clusterNode, IsListener: a.isListener, Config: a.activeConfig,
 		Scheduler: operatorScheduler{a.engine, &a.waitFor}, History: a.history, Node: node{a},
 		Feed: &a.feed, Record: a.publish, Mask: a.secrets.MaskDeclared, MaskReason: a.secrets.MaskNote,
 		Dashboard: dashboard.Handler(), Metrics: a.metrics,

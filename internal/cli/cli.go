@@ -86,7 +86,7 @@ outcome, and none runs twice by accident.`,
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Run jobs:", newRun(c), newTry(c))
-	addGroup(root, "Inspect the scheduler:", newStatus(c), newWhy(c), newJobs(c), newPartitions(c), newRuns(c), newLogs(c), newAudit(c), newState(c), newHealth(c), newUI(c))
+	addGroup(root, "Inspect the scheduler:", newStatus(c), newWhy(c), newJobs(c), newTriggers(c), newPartitions(c), newRuns(c), newLogs(c), newAudit(c), newState(c), newHealth(c), newUI(c))
 	addGroup(root, "Control the scheduler:", newTrigger(c), newRerun(c), newCancel(c), newPause(c), newResume(c), newBackfill(c), newStandby(c), newReload(c), newStop(c))
 	addGroup(root, "Check a config without running it:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
 	addGroup(root, "Write a jobs file:", newInit(c), newImport(c), newSchema(c))

@@ -26,6 +26,7 @@ type history interface {
 type jobSource interface {
 	Job(ctx context.Context, job string) (client.JobDetail, error)
 	Partitions(ctx context.Context, q client.PartitionsQuery) (client.PartitionPage, error)
+	Triggers(ctx context.Context, q client.TriggersQuery) (client.TriggerPage, error)
 	Why(ctx context.Context, q client.WhyQuery) (client.Why, error)
 }
 

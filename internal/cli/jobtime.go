@@ -29,6 +29,13 @@ func (t *target) zoneFrom(ctx context.Context, source jobSource, job, trigger st
 	if jobErr != nil && !service.IsNotFound(jobErr) { // The command's own request gives a better error for that.
 		return jobZone{}, jobErr
 	}
+	if trigger != "" && detail.MoreTriggers > 0 {
+		page, err := source.Triggers(ctx, client.TriggersQuery{Job: job, Trigger: trigger, Limit: 1})
+		if err != nil {
+			return jobZone{}, err
+		}
+		detail.Triggers = page.Triggers
+	}
 	name := detail.Timezone
 	if i := slices.IndexFunc(detail.Triggers, func(other client.Trigger) bool {
 		return other.Timed && (trigger == "" || other.Trigger == trigger)

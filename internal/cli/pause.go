@@ -33,20 +33,24 @@ skipped during the pause, which lasts across reloads and restarts.`,
 		if err != nil {
 			return err
 		}
+		t.disableTimeoutForGlob(request.Trigger)
 		result, err := t.client.Pause(ctx, request)
 		switch {
 		case err != nil:
 			return err
 		case !result.Changed:
-			return t.printReply(result, "already paused: %s", joinNames(result.Names, len(result.Names)))
+			return t.printReply(result, "already paused: %s", joinNames(result.Names, countNames(&result)))
 		}
-		return t.printReply(result, "paused %s%s", joinNames(result.Names, len(result.Names)), describeEnd(result.Until))
+		return t.printReply(result, "paused %s%s", joinNames(result.Names, countNames(&result)), describeEnd(result.Until))
 	})
 	cmd.Flags().StringVar(&request.For, "for", "", "end the pause after this `DURATION`, such as 2h")
 	t.partitionFlag("pause only the partition with this `NAME`")
 	reasonFlag(cmd, &request.Reason)
 	return cmd
 }
+
+// countNames returns how many jobs or triggers a change has matched. Result.Names may have only the first of them.
+func countNames(result *client.Result) int { return max(len(result.Names), result.Matched) }
 
 func reasonFlag(cmd *cobra.Command, reason *string) {
 	cmd.Flags().StringVar(reason, "reason", "", "a line of `TEXT` that tells other operators why")
@@ -82,6 +86,7 @@ a glob with no TRIGGER.`,
 		if err != nil {
 			return err
 		}
+		t.disableTimeoutForGlob(request.Trigger)
 		result, err := t.client.Resume(ctx, request)
 		if err != nil {
 			return err
@@ -110,6 +115,8 @@ func (t *target) printResumed(ctx context.Context, result *client.Result) error 
 		return t.json(result)
 	}
 	stillPaused := slices.Sorted(slices.Values(result.StillPaused))
+	stillPausedCount := max(len(stillPaused), result.StillPausedCount)
+	resumedCount := countNames(result) - stillPausedCount
 	resumed := slices.DeleteFunc(result.Names, func(name string) bool {
 		_, found := slices.BinarySearch(stillPaused, name)
 		return found
@@ -117,9 +124,9 @@ func (t *target) printResumed(ctx context.Context, result *client.Result) error 
 	switch {
 	case len(resumed) == 0:
 	case result.Changed:
-		t.printf("resumed %s", joinNames(resumed, len(resumed)))
+		t.printf("resumed %s", joinNames(resumed, resumedCount))
 	default:
-		t.printf("not paused by hand: %s", joinNames(resumed, len(resumed)))
+		t.printf("not paused by hand: %s", joinNames(resumed, resumedCount))
 	}
 	const maxExplained = 10
 	for _, name := range stillPaused[:min(len(stillPaused), maxExplained)] {
@@ -129,7 +136,7 @@ func (t *target) printResumed(ctx context.Context, result *client.Result) error 
 			t.printf("%s is still paused, because it was paused separately; to resume it:  %s", name, t.commandLine("resume", name))
 		}
 	}
-	if others := len(stillPaused) - maxExplained; others > 0 {
+	if others := stillPausedCount - maxExplained; others > 0 {
 		t.printf("%d more are still paused; to list them:  %s", others, t.commandLine("jobs", "--only", "paused"))
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/statelock"
@@ -167,6 +168,13 @@ func (t *target) connectRemote() (err error) {
 
 // disableTimeout is for a request that may take a long time to reply.
 func (t *target) disableTimeout() { t.transport.ResponseHeaderTimeout = 0 }
+
+// disableTimeoutForGlob is for a request that changes the triggers that match a pattern. A glob can match millions.
+func (t *target) disableTimeoutForGlob(pattern string) {
+	if config.IsGlob(pattern) {
+		t.disableTimeout()
+	}
+}
 
 // explainError adds advice to an error from calling the scheduler.
 func (t *target) explainError(err error) error {

@@ -102,7 +102,7 @@ func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	if want := (client.Counts{Queued: 1, OrphanedRequests: 1, OrphanedTriggers: 2}); status.Counts != want {
 		t.Errorf("the counts are %+v", status.Counts)
 	}
-	listed, err := e.client().Triggers(t.Context(), client.JobsQuery{Job: "remind"})
+	listed, err := e.client().Triggers(t.Context(), client.TriggersQuery{Job: "remind"})
 	if err != nil || len(listed.Triggers) != 2 || listed.Triggers[0].Orphaned == "" {
 		t.Errorf("the triggers are %+v, %v", listed, err)
 	}

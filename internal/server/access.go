@@ -44,6 +44,8 @@ var accessRules = map[string]accessRule{
 	"POST /trigger":       {client.AccessTrigger, true},
 	"POST /trigger/batch": {client.AccessTrigger, true},
 
+	editTriggersRoute: {client.AccessAdmin, true},
+
 	"POST /pause":      {client.AccessAdmin, true},
 	"POST /resume":     {client.AccessAdmin, true},
 	"POST /cancel":     {client.AccessAdmin, true},

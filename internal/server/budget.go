@@ -17,6 +17,7 @@ import (
 // These bound the memory of all requests together. A small body or reply is not counted, because each connection has at most one.
 const (
 	// maxBodyBytes bounds the bodies that are being read or handled. Decoding takes many times their size.
+	// A larger body is handled alone.
 	maxBodyBytes   = 4 * maxRequestBytes
 	smallBodyBytes = 8 << 10
 	// maxUnsentBytes bounds the replies that are being sent.
@@ -52,9 +53,21 @@ func newBudget() *budget {
 	}
 }
 
+func routeOf(r *http.Request) string {
+	return r.Method + " " + strings.TrimPrefix(r.URL.Path, client.Prefix)
+}
+
+// bodyLimit returns the size limit of a route's request body.
+func bodyLimit(route string) int64 {
+	if route == editTriggersRoute {
+		return client.MaxBatchBytes
+	}
+	return maxRequestBytes
+}
+
 // slotsFor returns the slots of a route that may hold many records in memory, or nil for any other.
 func (b *budget) slotsFor(r *http.Request) *semaphore.Weighted {
-	switch r.Method + " " + strings.TrimPrefix(r.URL.Path, client.Prefix) {
+	switch routeOf(r) {
 	case "GET /status":
 		return b.statuses
 	case "POST /cancel":
@@ -99,11 +112,11 @@ func (w *replyWriter) reserveFor(r *http.Request) *client.Error {
 	defer cancel()
 	size := r.ContentLength
 	if size < 0 {
-		size = maxRequestBytes
+		size = bodyLimit(routeOf(r))
 	}
 	var err error
 	if size > smallBodyBytes {
-		err = w.reserve(ctx, w.budget.bodies, size)
+		err = w.reserve(ctx, w.budget.bodies, min(size, maxBodyBytes))
 	}
 	if slots := w.budget.slotsFor(r); slots != nil && err == nil {
 		err = w.reserve(ctx, slots, 1)
@@ -118,7 +131,7 @@ func (w *replyWriter) reserveFor(r *http.Request) *client.Error {
 // discardBody lets a client finish sending, because otherwise it may never read the error.
 func (w *replyWriter) discardBody(r *http.Request) {
 	_ = http.NewResponseController(w.ResponseWriter).SetReadDeadline(time.Now().Add(stallTimeout)) // The read fails if this does.
-	_, _ = io.CopyN(io.Discard, r.Body, maxRequestBytes)                                           // The reply is the same if this fails.
+	_, _ = io.CopyN(io.Discard, r.Body, bodyLimit(routeOf(r)))                                     // The reply is the same if this fails.
 }
 
 // reserve takes from the budget. The amount is held until the next write or release.

@@ -23,7 +23,7 @@ func (e *humaError) ContentType(string) string { return problemType }
 func toHumaError(err error) error { return (*humaError)(service.APIError(err)) }
 
 func tooLarge() *client.Error {
-	return service.Errorf(http.StatusRequestEntityTooLarge, "a request is limited to 1 MiB; send less at a time")
+	return service.Errorf(http.StatusRequestEntityTooLarge, "a request is limited to 1 MiB, and a batch of triggers to 16 MiB; send less at a time")
 }
 
 // validationError joins huma's findings into one message. It leaves out the request's values, which may be secrets.

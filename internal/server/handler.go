@@ -58,7 +58,7 @@ func (s *Server) admit(w *replyWriter, r *http.Request, c caller) *client.Error 
 	if err := s.authenticate(c, r); err != nil {
 		return err
 	}
-	if r.ContentLength > maxRequestBytes {
+	if r.ContentLength > bodyLimit(routeOf(r)) {
 		return tooLarge()
 	}
 	_, pattern := s.routes().Handler(r)

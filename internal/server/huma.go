@@ -84,7 +84,8 @@ func operation(route, id, summary string) huma.Operation {
 	return huma.Operation{
 		Extensions: extensions,
 		Method:     method, Path: client.Prefix + path, OperationID: id, Summary: summary,
-		DefaultStatus: http.StatusOK, MaxBodyBytes: maxRequestBytes, BodyReadTimeout: stallTimeout,
+		DefaultStatus: http.StatusOK, MaxBodyBytes: bodyLimit(route), BodyReadTimeout: stallTimeout,
+		SkipValidateBody: route == editTriggersRoute,
 	}
 }
 

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -136,13 +135,6 @@ func namedTokens(tokens []config.Token) (list []client.NamedToken) {
 		list = append(list, client.NamedToken{Name: token.Name, Access: client.Access(token.Access), Jobs: token.Jobs})
 	}
 	return list
-}
-
-func (s *Server) addJob(ctx context.Context, spec config.JobSpec) (client.Result, error) {
-	if err := s.Node.CheckJob(ctx, &spec); err != nil {
-		return client.Result{}, cmp.Or(ctx.Err(), service.Invalidf("%s", err))
-	}
-	return s.service.AddJob(ctx, &spec)
 }
 
 func (s *Server) reload(ctx context.Context) (client.Reloaded, error) {

@@ -19,7 +19,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "GET /job", "get-job", "Get a job, with its data and state", fromURL(svc.Job))
 	handle(h, "GET /state", "get-state", "Get a job's state", fromURL(svc.State))
 	handle(h, "GET /partitions", "list-partitions", "List a job's partitions, unhealthy ones first", fromURL(svc.Partitions))
-	handle(h, "GET /triggers", "list-triggers", "List the triggers of a page of jobs", fromURL(svc.Triggers))
+	handle(h, "GET /triggers", "list-triggers", "List triggers", fromURL(svc.Triggers))
 	handle(h, "GET /timeline", "timeline", "Get the records and upcoming times of a page of jobs", fromURL(svc.Timeline))
 	handle(h, "GET /why", "why", "Explain what happened at a time, or what a job is waiting for", fromURL(s.why))
 	handle(h, "GET /runs", "list-runs", "List history, newest first", fromURL(svc.Runs))
@@ -47,7 +47,8 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "POST /jobs", "add-job", "Add a job", fromBody(s.addJob))
 	handle(h, "DELETE /job", "remove-job", "Remove a job that was added through the API", fromURL(svc.RemoveJob))
 	handle(h, "POST /triggers", "add-trigger", "Add a trigger to a job", fromBody(s.addTrigger))
-	handle(h, "DELETE /triggers", "remove-trigger", "Remove a trigger that was added at run time", fromURL(svc.RemoveTrigger))
+	handle(h, editTriggersRoute, "edit-triggers", "Add, replace and remove many triggers in one commit", fromBody(s.editTriggers))
+	handle(h, "DELETE /triggers", "remove-trigger", "Remove triggers that were added at run time", fromURL(svc.RemoveTriggers))
 	handle(h, "DELETE /state", "reset-state", "Empty a job's state", fromURL(svc.ResetState))
 	// This route has no timeout, because a shutdown may take as long as shutdown_timeout.
 	huma.Register(h, operation("POST /stop", "stop", "Shut this node down"), s.stop)

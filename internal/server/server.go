@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
@@ -31,6 +32,8 @@ type Options struct {
 	Scheduler engine.Scheduler
 	History   store.History
 	Node      Node
+	// Config returns the active config. It must not block.
+	Config func() *config.Config
 	// Feed supplies the events that clients stream. Record receives an event for each requested change.
 	Feed   *Feed
 	Record func(event.Event)
@@ -62,7 +65,9 @@ type Server struct {
 // New returns a Server.
 func New(opts Options) *Server {
 	s := &Server{Options: opts, budget: newBudget(), closed: make(chan struct{})}
-	s.service = service.New(service.Options{Scheduler: opts.Scheduler, Store: opts.History, LiveOutput: s.liveOutput, Audit: s.audit, Mask: opts.MaskReason})
+	s.service = service.New(service.Options{
+		Scheduler: opts.Scheduler, Store: opts.History, Config: opts.Config, LiveOutput: s.liveOutput, Audit: s.audit, Mask: opts.MaskReason,
+	})
 	s.tokens.Store(&tokenSet{})
 	s.routes = sync.OnceValue(s.register)
 	return s

@@ -66,6 +66,9 @@ func (s callerScheduler) check(ctx context.Context, caller *Caller, c *model.Com
 	if !caller.Scoped() {
 		return nil, nil
 	}
+	if c.Verb == model.DoEditTriggers {
+		return checkEditScopes(caller, c.Edits), nil
+	}
 	if c.Run != 0 {
 		record, err := s.history.Run(ctx, c.Run)
 		if errors.Is(err, store.ErrNoRun) || err == nil && !caller.mayRead(&record) {
@@ -81,6 +84,19 @@ func (s callerScheduler) check(ctx context.Context, caller *Caller, c *model.Com
 		return caller.outOfScope(), nil
 	}
 	return nil, nil
+}
+
+// checkEditScopes returns a refusal for the first edit whose job is outside the caller's scope. An edit's job is an
+// exact key.
+func checkEditScopes(caller *Caller, edits []model.Command) *model.Refusal {
+	for i := range edits {
+		if isRepeat := i > 0 && edits[i].Job == edits[i-1].Job; !isRepeat && !caller.MayUse(edits[i].Job) {
+			refusal := caller.outOfScope()
+			refusal.Edit = i
+			return refusal
+		}
+	}
+	return nil
 }
 
 // Ask answers as if the jobs outside the caller's scope did not exist.

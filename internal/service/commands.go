@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/client"
-	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
@@ -17,26 +15,9 @@ import (
 // maxResultRuns bounds the run ids in a client.Result.
 const maxResultRuns = 1000
 
-// AddJob adds a job. The caller has checked the job's data with its plugin.
-func (s *Service) AddJob(ctx context.Context, spec *config.JobSpec) (client.Result, error) {
-	key := strings.TrimPrefix(spec.Group+"/"+spec.Name, "/")
-	return s.change(ctx, model.Command{Verb: model.DoAddJob, Job: key, NewJob: spec})
-}
-
 // RemoveJob removes a job that was added at run time.
 func (s *Service) RemoveJob(ctx context.Context, q client.JobQuery) (client.Result, error) {
 	return s.change(ctx, model.Command{Verb: model.DoRemoveJob, Job: q.Job})
-}
-
-// AddTrigger adds a trigger to a job.
-func (s *Service) AddTrigger(ctx context.Context, r client.NewTrigger) (client.Result, error) {
-	spec := config.TriggerSpec(r.TriggerSpec)
-	return s.change(ctx, model.Command{Verb: model.DoAddTrigger, Job: r.Job, Trigger: r.Name, NewTrigger: &spec})
-}
-
-// RemoveTrigger removes a trigger that was added at run time.
-func (s *Service) RemoveTrigger(ctx context.Context, q client.TriggerQuery) (client.Result, error) {
-	return s.change(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
 }
 
 // ResetState empties the state of a job, or of one of its partitions.

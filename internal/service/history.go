@@ -20,6 +20,7 @@ import (
 // History reads records and their output. Runs, Run and Output behave like the same methods of client.Client.
 type History struct {
 	store      store.History
+	rows       callerRows
 	liveOutput func(event.RunID) ([]byte, bool)
 	// checkDefined returns an error unless the job exists, and so does its trigger, if one is given.
 	checkDefined func(ctx context.Context, job, trigger string) error

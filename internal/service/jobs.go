@@ -45,16 +45,6 @@ func (s *Service) tryAddFailureCauses(ctx context.Context, jobs []client.Job) {
 	}
 }
 
-// Triggers returns the triggers of a page of jobs.
-func (s *Service) Triggers(ctx context.Context, q client.JobsQuery) (client.TriggerPage, error) {
-	jobs, err := s.Jobs(ctx, q)
-	page := client.TriggerPage{Triggers: []client.Trigger{}, Next: jobs.Next}
-	for i := range jobs.Jobs {
-		page.Triggers = append(page.Triggers, jobs.Jobs[i].Triggers...)
-	}
-	return page, err
-}
-
 // Job returns one job, or one of its partitions.
 func (s *Service) Job(ctx context.Context, q client.PartitionQuery) (client.JobDetail, error) {
 	answer, err := s.askJob(ctx, model.Query{Job: q.Job, Partition: q.Partition})

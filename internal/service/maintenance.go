@@ -23,7 +23,7 @@ func (s *Service) Pause(ctx context.Context, r client.Selection) (client.Result,
 	if err := setLengthAndReason(&command, r.For, r.Reason); err != nil {
 		return client.Result{}, err
 	}
-	return s.changeInPages(ctx, command)
+	return s.pauseOrResume(ctx, command)
 }
 
 // Resume resumes jobs or triggers.
@@ -32,7 +32,7 @@ func (s *Service) Resume(ctx context.Context, r client.Selection) (client.Result
 	if err := setLengthAndReason(&command, r.For, r.Reason); err != nil {
 		return client.Result{}, err
 	}
-	return s.changeInPages(ctx, command)
+	return s.pauseOrResume(ctx, command)
 }
 
 // Standby enters or leaves standby.

@@ -25,7 +25,8 @@ func NewOffline(ctx context.Context, stored store.Reader, cfg *config.Config, no
 	if err != nil {
 		return nil, err
 	}
-	return &Offline{New(Options{Scheduler: scheduler, Store: stored}), cfg.Scheduler.Timezone}, nil
+	options := Options{Scheduler: scheduler, Store: stored, Config: func() *config.Config { return cfg }}
+	return &Offline{New(options), cfg.Scheduler.Timezone}, nil
 }
 
 // Job returns one job.
@@ -36,6 +37,11 @@ func (o *Offline) Job(ctx context.Context, job string) (client.JobDetail, error)
 // Partitions returns a page of a job's partitions.
 func (o *Offline) Partitions(ctx context.Context, q client.PartitionsQuery) (client.PartitionPage, error) {
 	return o.service.Partitions(ctx, q)
+}
+
+// Triggers returns a page of triggers. The query must have a Limit.
+func (o *Offline) Triggers(ctx context.Context, q client.TriggersQuery) (client.TriggerPage, error) {
+	return o.service.Triggers(ctx, q)
 }
 
 // Why explains what happened at a scheduled time, or what a job is waiting for.

@@ -96,7 +96,7 @@ func (s *Service) listPartitions(ctx context.Context, job *model.JobView, filter
 			continue
 		}
 		filter.Job = key
-		found, err := s.partitionRows.ListPartitions(ctx, filter)
+		found, err := s.rows.ListPartitions(ctx, filter)
 		if err != nil {
 			return nil, err
 		}

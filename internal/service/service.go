@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -18,6 +19,8 @@ type Options struct {
 	Scheduler engine.Scheduler
 	// Store may be nil if only Jobs, Triggers, Pools and Snapshot are called.
 	Store store.History
+	// Config returns the active config, with which paged triggers are described. It may be nil.
+	Config func() *config.Config
 	// LiveOutput returns the output so far of a run that is in progress on this node. It may be nil.
 	LiveOutput func(event.RunID) ([]byte, bool)
 	// Audit receives an event for each requested change, with the context of the request. It may be nil.
@@ -29,19 +32,21 @@ type Options struct {
 // Service performs users' operations on a running scheduler. It is safe for concurrent use.
 type Service struct {
 	History
-	partitionRows store.Rows
-	scheduler     engine.Scheduler
-	auditSink     func(context.Context, event.Event)
+	config    func() *config.Config
+	scheduler engine.Scheduler
+	auditSink func(context.Context, event.Event)
 }
 
 // New returns a Service.
 func New(opts Options) *Service {
 	scheduler := callerScheduler{scheduler: opts.Scheduler, history: opts.Store, mask: opts.Mask}
-	s := &Service{scheduler: WithSuggestions(scheduler), auditSink: opts.Audit}
+	s := &Service{scheduler: WithSuggestions(scheduler), config: opts.Config, auditSink: opts.Audit}
 	s.History = History{liveOutput: opts.LiveOutput, checkDefined: s.checkDefined, checkPartitionDefined: s.checkPartitionDefined}
 	if opts.Store != nil {
 		s.store = callerHistory{opts.Store, scheduler}
-		s.partitionRows, _ = opts.Store.(store.Rows)
+	}
+	if rows, ok := opts.Store.(store.Rows); ok {
+		s.rows = callerRows{rows}
 	}
 	return s
 }

@@ -26,6 +26,7 @@ var replies = []reflect.Type{
 	reflect.TypeFor[client.RunPage](),
 	reflect.TypeFor[client.Status](),
 	reflect.TypeFor[client.Timeline](),
+	reflect.TypeFor[client.TriggerPage](),
 	reflect.TypeFor[client.Triggered](),
 	reflect.TypeFor[client.Why](),
 }

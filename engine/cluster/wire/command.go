@@ -25,7 +25,7 @@ func HasNewOptions(c model.Command) bool {
 	}
 	switch c.Verb {
 	case model.DoAddJob:
-		return c.NewJob != nil && c.NewJob.PartitionBy != ""
+		return len(c.Edits) > 0 || c.NewJob != nil && c.NewJob.HasNewKeys()
 	case model.DoPause, model.DoStandby:
 		return c.For != 0 || c.Reason != ""
 	case model.DoTrigger, verbRunTrigger:

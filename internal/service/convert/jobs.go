@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
@@ -27,7 +28,7 @@ func job(v *model.JobView) client.Job {
 		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
 		Running: v.Unfinished, Queued: v.Queued, NextAt: Time(v.NextAt()), LastSuccessAt: Time(v.LastSuccess),
 		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
-		AllTriggersPaused: v.AllTriggersPaused, PausedInFile: v.PausedInFile,
+		AllTriggersPaused: v.AllTriggersPaused, PausedInFile: v.PausedInFile, MoreTriggers: v.PagedTriggers(),
 	}
 	job.Partition = v.Partition
 	job.Partitions = partitionSummary(v)
@@ -64,8 +65,15 @@ func JobDetail(v *model.JobView) client.JobDetail {
 	return client.JobDetail{
 		Job: job(v), Overlap: string(v.Overlap), Timeout: duration(v.Timeout), ExpectSuccessWithin: duration(v.ExpectSuccessWithin),
 		Attempts: v.Attempts, Recover: v.Recover, Limits: v.Limits, RunOn: v.RunOn,
-		Data: appendData(nil, v.Data), State: State(v), Runs: BoundedRuns(v.Runs),
+		Data: appendData(nil, v.Data, v.Added != nil), Spec: jobSpec(v.Added), State: State(v), Runs: BoundedRuns(v.Runs),
 	}
+}
+
+// jobSpec copies a spec through JSON, because the client has its own types with the same fields.
+func jobSpec(spec *config.JobSpec) (converted *client.JobSpec) {
+	text, _ := json.Marshal(spec)        // The spec was decoded from JSON.
+	_ = json.Unmarshal(text, &converted) // A test checks that the fields are the same.
+	return converted
 }
 
 // Trigger converts a trigger of the given job, without its health.
@@ -74,7 +82,7 @@ func Trigger(job string, t *model.TriggerView) client.Trigger {
 		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.HasSchedule,
 		NextAt: Time(t.Next), PreviousAt: Time(t.Previous), Timezone: t.Zone, Calendar: t.Calendar, Misfire: string(t.Misfire),
 		Priority: t.Priority, Held: t.WaitReason, HeldBy: t.WaitMessage, Stopped: t.Stopped, Orphaned: t.Orphaned,
-		FromFinish: t.FromFinish,
+		FromFinish: t.FromFinish, Partition: t.Partition,
 	}
 	if t.AwaitedRun != 0 {
 		trigger.AwaitedRun = t.AwaitedRun.String()
@@ -133,8 +141,9 @@ func duration(d time.Duration) string {
 }
 
 // appendData appends a job's data as JSON, with the keys in the file's order.
-// Scalars become strings, because only the plugin's schema knows their types.
-func appendData(b []byte, v *data.Value) []byte {
+// The file's scalars become strings, because only the plugin's schema knows their types.
+// The data of an added job is written as it was posted.
+func appendData(b []byte, v *data.Value, added bool) []byte {
 	if v == nil {
 		return append(b, "{}"...)
 	}
@@ -147,7 +156,7 @@ func appendData(b []byte, v *data.Value) []byte {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = appendData(b, item)
+			b = appendData(b, item, added)
 		}
 		return append(b, ']')
 	case data.Map:
@@ -157,9 +166,15 @@ func appendData(b []byte, v *data.Value) []byte {
 				b = append(b, ',')
 			}
 			b = append(appendString(b, field.Key), ':')
-			b = appendData(b, field.Value)
+			b = appendData(b, field.Value, added)
 		}
 		return append(b, '}')
+	}
+	switch {
+	case v.Typed:
+		return append(b, v.Text...)
+	case added:
+		return appendString(b, strings.ReplaceAll(v.Text, "$${", "${"))
 	}
 	return appendString(b, v.Text)
 }

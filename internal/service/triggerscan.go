@@ -1,0 +1,121 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// These bound one read of a triggerScan. The first read is small, because a trigger's inputs can be large.
+const (
+	firstScanRows = 32
+	maxScanRows   = 1000
+)
+
+// triggerSelection selects a job's triggers. A field with the zero value matches all of them.
+type triggerSelection struct {
+	// name is exact, and match is a glob.
+	name, match string
+	partition   string
+}
+
+func (s triggerSelection) matches(name, partition string) bool {
+	return (s.name == "" || name == s.name) && (s.partition == "" || partition == s.partition) &&
+		(s.match == "" || config.MatchGlob(s.match, name))
+}
+
+// prefix returns the text with which every selected name starts.
+func (s triggerSelection) prefix() string {
+	if i := strings.IndexAny(s.match, `*?[\`); i >= 0 {
+		return s.match[:i]
+	}
+	return s.match
+}
+
+// triggerScan reads the selected paged triggers of one job from the store, in the order of their names.
+type triggerScan struct {
+	rows      callerRows
+	job       *model.JobView
+	selection triggerSelection
+	// after is the name of the last row that was read, whether or not it was selected. done means that there are no more.
+	after string
+	done  bool
+	// scanned counts the rows that were read, and bytes is their size.
+	scanned, bytes int
+}
+
+func (s *Service) scanTriggers(job *model.JobView, selection triggerSelection, after string) *triggerScan {
+	return &triggerScan{rows: s.rows, job: job, selection: selection, after: after, done: job.PagedTriggers() == 0}
+}
+
+// next reads up to limit rows, and returns those that are selected.
+func (s *triggerScan) next(ctx context.Context, limit int) ([]model.Position, error) {
+	if s.done {
+		return nil, nil
+	}
+	limit = min(limit, s.readLimit())
+	var rows []model.Position
+	// After a rename, rows move from the former keys to the current one, so that is read last.
+	for _, key := range slices.Concat(s.job.MovingFrom, []string{s.job.Key}) {
+		found, err := s.read(ctx, key, limit)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(found, rows...)
+	}
+	if len(s.job.MovingFrom) > 0 {
+		slices.SortStableFunc(rows, func(a, b model.Position) int { return strings.Compare(a.Name, b.Name) })
+	}
+	s.done = len(rows) < limit || s.selection.name != ""
+	rows = slices.CompactFunc(rows, func(a, b model.Position) bool { return a.ID == b.ID })
+	rows = rows[:min(len(rows), limit)]
+	for i := range rows {
+		s.after = rows[i].Name
+		s.scanned++
+		s.bytes += triggerSize(rows[i].Added)
+	}
+	return slices.DeleteFunc(rows, func(row model.Position) bool {
+		return !isPagedTriggerOf(s.job, &row) || !s.selection.matches(row.Name, row.Partition)
+	}), nil
+}
+
+// readLimit returns how many rows take about model.PageBytes, to judge by those that were read so far.
+func (s *triggerScan) readLimit() int {
+	if s.scanned == 0 {
+		return firstScanRows
+	}
+	return max(1, min(maxScanRows, model.PageBytes*s.scanned/s.bytes))
+}
+
+func (s *triggerScan) read(ctx context.Context, job string, limit int) ([]model.Position, error) {
+	if name := s.selection.name; name != "" {
+		if name <= s.after {
+			return nil, nil
+		}
+		return s.rows.Triggers(ctx, job, name)
+	}
+	return s.rows.ListTriggers(ctx, store.TriggerFilter{
+		Job: job, Prefix: s.selection.prefix(), Partition: s.selection.partition,
+		After: model.TriggerName{Job: job, Name: s.after}, Limit: limit,
+	})
+}
+
+// triggerSize estimates the bytes of memory that an added trigger takes.
+func triggerSize(spec *config.TriggerSpec) int {
+	return model.RecordOverhead + len(spec.Name) + len(spec.Cron) + model.InputsSize(spec.Inputs)
+}
+
+// isPagedTriggerOf reports whether the row is a paged trigger that the job still has. A deleted one may still be stored.
+func isPagedTriggerOf(job *model.JobView, row *model.Position) bool {
+	switch {
+	case row.Paging == nil || job.Rows == nil || row.ID <= job.Rows.DeletedThrough:
+		return false
+	case row.RemovedAt.IsZero():
+		return true
+	}
+	return row.Orphaned() && !row.RemovedAt.Before(job.Rows.OrphansDeletedAt)
+}
