@@ -29,6 +29,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	p.defineJob(job, k, defaults, allKnown)
 	p.addTriggers(job, k, allKnown)
 	p.checkPartitionedTriggers(job)
+	p.defineInputRules(job, k)
 	p.checkMaxMemory(job, k)
 	p.checkLimitNames(k.options.origin("limits"))
 	p.checkContainerJob(job)

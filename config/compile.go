@@ -3,11 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
@@ -70,7 +66,15 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 		p.reportError(data.Position{}, err)
 	}
 	var k jobKeys
-	p.addJob(&k, data.Position{}, p.parseTable(&k, spec.toYAML(own), "in a job"))
+	object := spec.toYAML(own)
+	if len(spec.Inputs) > 0 {
+		declared, err := declarationsToYAML(spec.Inputs)
+		if err != nil {
+			return nil, problemsIn(err)
+		}
+		addField(object, "inputs", declared)
+	}
+	p.addJob(&k, data.Position{}, p.parseTable(&k, object, "in a job"))
 	p.checkResultReferences(p.cfg.Jobs[0])
 	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
@@ -136,35 +140,4 @@ func dropSecrets(v *data.Value) *data.Value {
 		}
 	}
 	return kept
-}
-
-const maxInputsSize = 1 << 20
-
-// CheckInputs rejects inputs that the job does not declare, that are too large, or that are not
-// text. The error is a [Problems] without positions.
-func (j *Job) CheckInputs(inputs map[string]string) error {
-	size := 0
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		value := inputs[name]
-		size += len(name) + len(value)
-		switch {
-		case !slices.Contains(j.Inputs, name):
-			return Problems{j.unknownInput(name)}
-		case size > maxInputsSize:
-			return Problems{{Cause: "the inputs exceed the limit of 1 MiB in total", Remedy: "put the value in a file, and give the job its path"}}
-		case !utf8.ValidString(value):
-			return Problems{{Cause: "the input " + quote(name) + " is not UTF-8 text", Remedy: "encode it, for example as base64"}}
-		case strings.ContainsRune(value, 0):
-			return Problems{{Cause: "the input " + quote(name) + " contains a NUL byte, which an environment variable cannot hold", Remedy: "encode it, for example as base64"}}
-		}
-	}
-	return j.checkPartitionInput(inputs)
-}
-
-func (j *Job) unknownInput(name string) Problem {
-	remedy := "add it to the job's inputs"
-	if j.Listener != nil {
-		remedy = "listeners have no inputs; use ${event:FIELD}"
-	}
-	return Problem{Cause: fmt.Sprintf("the %s %s has no input %s", j.noun(), quote(j.Key), quote(name)), Remedy: suggest(name, j.Inputs, remedy)}
 }

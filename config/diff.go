@@ -127,7 +127,8 @@ func (p *parser) digestInheritance(job *Job) digest {
 // digestTriggerRules covers the job's keys that decide whether an added trigger is valid, when it is due, and which
 // partition it belongs to.
 func (j *Job) digestTriggerRules() digest {
-	return newDigest().text(j.seed()).set(j.Inputs).policy(j.policy).text(j.PartitionInput()).set(j.ForEach.Values).flags(j.EachNode)
+	d := newDigest().text(j.seed()).set(j.Inputs).policy(j.policy).text(j.PartitionInput()).set(j.ForEach.Values).flags(j.EachNode)
+	return d.text(j.InputSchemas.JSON()).set(j.pathInputs)
 }
 
 // RowsDigest changes when an edit may affect the stored form of the job's added triggers or partitions.

@@ -133,6 +133,9 @@ func (p *parser) baseDigest(job *Job, k *jobKeys) digest {
 	for _, key := range job.RenamedFrom {
 		d = d.text(key)
 	}
+	if job.InputSchemas != nil {
+		d = d.text("inputs").text(job.InputSchemas.JSON())
+	}
 	if job.KillGrace > 0 {
 		d = d.text("kill_grace").number(uint64(job.KillGrace))
 	}

@@ -28,8 +28,9 @@ func (p *parser) checkInjection(job *Job, v *data.Value) {
 				reportReference(p.report, f.Value, isUntrusted, "in "+f.Key+" would let a caller choose the code that runs", "pass it in a different variable")
 			}
 		}
-	case "http":
-		reportReference(p.report, v.Get("url"), isFromRun, "could send the request to another server, so url can only use env and file references", "pass it in query")
+	case httpPlugin:
+		p.checkURLReferences(v.Get("url"))
+		reportReference(p.report, v.Get("sign"), isFromRun, "would let a caller choose the signing key", "use an env or file reference")
 		for _, f := range fieldsOf(v.Get("headers")) {
 			if strings.EqualFold(f.Key, "Host") {
 				reportReference(p.report, f.Value, isUntrusted, "would let a caller choose the site that gets the request", "use a literal value")

@@ -34,6 +34,8 @@ type Job struct {
 	Paused    bool
 	// Inputs are the names of the values that a caller may pass to a run.
 	Inputs []string
+	// InputSchemas is nil if inputs is a list of names.
+	InputSchemas *InputSchemas
 	// ExpectSuccessWithin is zero if the job is never overdue.
 	ExpectSuccessWithin time.Duration
 	// EnvFiles are the paths of env_file, as written. It is empty unless the job runs a command.
@@ -66,6 +68,10 @@ type Job struct {
 	// Pos is where the job starts. PluginPos is where its plugin is named.
 	Pos, PluginPos data.Position
 
+	// pathInputs are the inputs that are in the path of every run's URL.
+	pathInputs []string
+	// requiredInputs are the inputs that each request and added trigger must have.
+	requiredInputs []string
 	// inContainer is true if the plugin is the built-in docker.
 	inContainer bool
 	// policy holds the keys that a trigger added at run time inherits, or is nil if none is set.
@@ -176,9 +182,9 @@ var jobOptions = []jobOption{
 	},
 	{
 		name:  "inputs",
-		field: inputNamesField(func(j *Job) *[]string { return &j.Inputs }),
-		hint:  "a list of input names, such as [customer]",
-		doc:   "The names of the text values that a caller can pass to a run. A name has ASCII letters, digits and `_`, and cannot start with a digit. Names must differ in more than case.",
+		field: inputsField(),
+		hint:  "a list of input names, such as [customer], or a map such as {customer: {type: integer}}",
+		doc:   "The values that a caller can pass to a run: a list of names for text, or a map from each name to a [JSON Schema](jobs.md#typed-inputs). A name has ASCII letters, digits and `_`, and cannot start with a digit. Names must differ in more than case.",
 	},
 	{
 		name:          "for_each",

@@ -96,10 +96,6 @@ func retryField(field func(*Job) *Retry) optionField {
 	return newField(retrySetting{}, field, formatRetry)
 }
 
-func inputNamesField(field func(*Job) *[]string) optionField {
-	return newField(inputNamesSetting{}, field, formatSet)
-}
-
 // Each format function returns "" for the zero value.
 
 func formatString[T ~string](value T) string { return string(value) }

@@ -114,6 +114,7 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	for _, job := range p.cfg.Jobs {
 		p.listDataTriggers(job)
 		p.checkResultReferences(job)
+		p.checkTriggersSupplyInputs(job)
 	}
 	p.cfg.indexJobs()
 	p.cfg.jobContext = p.digestJobContext()

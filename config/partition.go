@@ -47,7 +47,7 @@ func (p *Partitioning) PartitionInput() string {
 
 // PartitionOf returns the partition that the inputs name. It returns "" if they name none, or if the name is not valid.
 func (p *Partitioning) PartitionOf(inputs map[string]string) string {
-	name := inputs[p.PartitionInput()]
+	name, _ := data.InputName(inputs[p.PartitionInput()])
 	if name == "" || CheckPartitionName(name) != nil {
 		return ""
 	}
@@ -75,10 +75,13 @@ func partitionNameProblem(name string) (problem Problem, invalid bool) {
 // checkPartitionInput rejects a value of the job's partition input that names no partition.
 func (j *Job) checkPartitionInput(inputs map[string]string) error {
 	input := j.PartitionInput()
-	value, given := inputs[input]
+	entry, given := inputs[input]
+	value, isScalar := data.InputName(entry)
 	switch {
 	case !given:
 		return nil
+	case !isScalar:
+		return Problems{{Cause: "the input " + input + " names the run's partition, so it cannot be a list, a map or null", Remedy: "give it text or a number"}}
 	case j.ForEach.Input != "" && !slices.Contains(j.ForEach.Values, value):
 		return Problems{{
 			Cause:  fmt.Sprintf("the job %s has no %s %s", quote(j.Key), input, quote(value)),

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
@@ -53,26 +54,31 @@ func (j *Job) CheckData(s *data.Schema) (problems Problems) {
 // CheckAddedTrigger validates the data that a trigger added at run time would run with: the job's
 // own data, with the trigger's inputs filled in.
 func (j *Job) CheckAddedTrigger(s *data.Schema, trigger *TriggerSpec) Problems {
-	return s.Check(withInputs(j.Data, trigger.Inputs), j.Pos)
+	return s.Check(j.withInputs(j.Data, j.WithDefaultInputs(trigger.Inputs)), j.Pos)
 }
 
 // withInputs returns a copy of v with the inputs filled in. It leaves a scalar unchanged if that
-// also has another kind of reference.
-func withInputs(v *data.Value, inputs map[string]string) *data.Value {
+// also has another kind of reference, or an input whose value is a list, a map or null.
+func (j *Job) withInputs(v *data.Value, inputs map[string]string) *data.Value {
 	if _, ref := findRef(v, isInput); ref == nil {
 		return v
 	}
 	resolved := *v
 	resolved.Items = slices.Clone(v.Items)
 	for i, item := range v.Items {
-		resolved.Items[i] = withInputs(item, inputs)
+		resolved.Items[i] = j.withInputs(item, inputs)
 	}
 	resolved.Fields = slices.Clone(v.Fields)
 	for i, f := range v.Fields {
-		resolved.Fields[i].Value = withInputs(f.Value, inputs)
+		resolved.Fields[i].Value = j.withInputs(f.Value, inputs)
 	}
-	if _, other := findRef(v, func(r data.Ref) bool { return !isInput(r) }); isScalar(v) && other == nil {
-		text, _ := data.Expand(v.Text, func(r data.Ref) (string, error) { return inputs[r.Name], nil }) // The parser has validated the references.
+	staysUnresolved := func(r data.Ref) bool {
+		value, given := inputs[r.Name]
+		_, isScalar := data.InputName(value)
+		return !isInput(r) || !isScalar || !given && j.InputSchemas.Has(r.Name)
+	}
+	if _, other := findRef(v, staysUnresolved); isScalar(v) && other == nil {
+		text, _ := data.Expand(v.Text, func(r data.Ref) (string, error) { return input.Text(inputs[r.Name]), nil }) // The parser has validated the references.
 		// An input takes the type that the schema wants, and is never a reference.
 		resolved.Kind = data.Plain
 		resolved.Text = strings.ReplaceAll(text, "${", "$${")

@@ -144,9 +144,11 @@ func (s *TriggerSpec) toYAML() *data.Value {
 	return object
 }
 
-// toYAML converts the spec. jobData is the parsed form of s.Data, or nil.
+// toYAML converts the spec, except its inputs. jobData is the parsed form of s.Data, or nil.
 func (s *JobSpec) toYAML(jobData *data.Value) *data.Value {
-	object := toYAML(reflect.ValueOf(s))
+	withoutInputs := *s
+	withoutInputs.Inputs = nil
+	object := toYAML(reflect.ValueOf(withoutInputs))
 	if jobData != nil {
 		addField(object, "data", jobData)
 	}

@@ -20,7 +20,11 @@ type explainer struct {
 	fallbackPos Position
 	// unresolved is set if the references have not been resolved yet.
 	unresolved bool
-	indexes    map[*Value]map[string]int
+	// rootName is the name of root in messages, if root is not a plugin's data.
+	rootName string
+	// isJSON is set if the user wrote root as JSON, and not as YAML.
+	isJSON  bool
+	indexes map[*Value]map[string]int
 }
 
 // location is a value, its path (such as plans[0].date), and the positions of the value and its key.
@@ -69,6 +73,10 @@ func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Pro
 		return nil
 	}
 	cause, remedy := describeViolation(p.value, failure.ErrorKind)
+	if e.rootName != "" && remedy == seePluginDocumentation {
+		cause = "does not match the rule " + quote(ruleName(failure.ErrorKind)) + " of its schema"
+		remedy = "see the job's inputs"
+	}
 	part := e.schema.parts[failure.SchemaURL]
 	if _, ok := failure.ErrorKind.(*kind.Pattern); ok && part != nil && len(part.Examples) > 0 {
 		remedy = "write one such as " + strings.Join(formatValues(part.Examples...), " or ")
@@ -124,7 +132,13 @@ func (e *explainer) explainWrongType(p location, wanted typeSet) []Problem {
 	if scalar && wanted.has(typeScalar) && e.unresolved && v.hasReference() {
 		return nil
 	}
-	return p.problem(fmt.Sprintf("must be %s, not %s", wanted, describe(v)), typeRemedy(v, wanted))
+	remedy := typeRemedy(v, wanted)
+	if e.isJSON && !wanted.has(typeScalar) && wanted.has(typeArray|typeObject) {
+		remedy = `write it as JSON, such as ["a", "b"] or {"key": "value"}`
+	} else if e.rootName != "" && strings.HasSuffix(p.name, ".required") && !e.isJSON {
+		remedy = "list the required keys beside properties, as in required: [id]"
+	}
+	return p.problem(fmt.Sprintf("must be %s, not %s", wanted, describe(v)), remedy)
 }
 
 func (e *explainer) explainMissingKeys(p location, keys []string, part *jsonschema.Schema) (problems []Problem) {
@@ -172,7 +186,7 @@ func (e *explainer) find(p location, key string, depth int) (location, bool) {
 }
 
 func (e *explainer) locate(path []string) location {
-	p := location{value: e.root, pos: e.fallbackPos}
+	p := location{value: e.root, name: e.rootName, pos: e.fallbackPos}
 	if e.root != nil {
 		p.pos = positionOr(e.root.Pos, e.fallbackPos)
 	}

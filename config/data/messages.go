@@ -55,9 +55,18 @@ func describeViolation(v *Value, rule jsonschema.ErrorKind) (cause, remedy strin
 	case *kind.FalseSchema:
 		return "is not allowed", "remove it"
 	case *kind.Not:
-		return "has a form that the plugin does not allow", "see the plugin's documentation"
+		return "has a form that the plugin does not allow", seePluginDocumentation
 	}
-	return "breaks the plugin's rule " + quote(strings.Join(rule.KeywordPath(), ".")), "see the plugin's documentation"
+	return "breaks the plugin's rule " + quote(ruleName(rule)), seePluginDocumentation
+}
+
+const seePluginDocumentation = "see the plugin's documentation"
+
+func ruleName(rule jsonschema.ErrorKind) string {
+	if _, isNot := rule.(*kind.Not); isNot {
+		return "not"
+	}
+	return strings.Join(rule.KeywordPath(), ".")
 }
 
 // String names the types as a user would: "text or a list".

@@ -87,6 +87,11 @@ func Refs(text string) ([]Ref, error) {
 
 // Expand replaces each reference with its value, and $${ with ${. Values are not scanned.
 func Expand(text string, resolve func(Ref) (string, error)) (string, error) {
+	return expand(text, func(_ string, ref Ref) (string, error) { return resolve(ref) })
+}
+
+// expand is like Expand, but also gives resolve the result so far.
+func expand(text string, resolve func(before string, ref Ref) (string, error)) (string, error) {
 	var out strings.Builder
 	for {
 		i := strings.Index(text, "${")
@@ -105,7 +110,7 @@ func Expand(text string, resolve func(Ref) (string, error)) (string, error) {
 		}
 		value := "${"
 		if length > 0 {
-			value, err = resolve(ref)
+			value, err = resolve(out.String(), ref)
 			if err != nil {
 				return "", err
 			}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -13,6 +12,9 @@ import (
 
 // maxResolvedSize limits the total size of the resolved references in one data map.
 const maxResolvedSize = 1 << 20
+
+// schemaURL is the name under which each schema is compiled.
+const schemaURL = "plugin:///schema"
 
 // Schema is a plugin's description of its data. It is safe for concurrent use.
 type Schema struct {
@@ -45,7 +47,6 @@ func CompileSchema(jsonSchema []byte) (*Schema, error) {
 }
 
 func compile(jsonSchema []byte) (*jsonschema.Schema, error) {
-	const url = "plugin:///schema"
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(jsonSchema))
 	if err != nil {
 		return nil, err
@@ -53,10 +54,10 @@ func compile(jsonSchema []byte) (*jsonschema.Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // The default reads files.
-	if err := compiler.AddResource(url, doc); err != nil {
+	if err := compiler.AddResource(schemaURL, doc); err != nil {
 		return nil, err
 	}
-	return compiler.Compile(url)
+	return compiler.Compile(schemaURL)
 }
 
 // Check validates v, and returns the problems in file order. It uses fallback for values that have
@@ -65,15 +66,27 @@ func (s *Schema) Check(v *Value, fallback Position) []Problem {
 	if s.compiled == nil {
 		return nil
 	}
-	doc, _ := s.document(v, nil) // Only resolving can fail.
+	doc, _ := s.document(v, converter{}) // Only resolving can fail.
 	return s.validate(doc, &explainer{schema: s, root: v, fallbackPos: fallback, unresolved: true})
 }
 
 // Render returns the JSON object that the plugin receives. It resolves the references in v,
 // converts the types and validates the result. Its own errors never quote a resolved value.
+//
+// For an input, resolve returns an entry of an input.Values, or [ErrNoValue].
 func (s *Schema) Render(v *Value, resolve func(Ref) (string, error)) ([]byte, error) {
+	return s.RenderWithURL(v, "", resolve)
+}
+
+// RenderWithURL is like Render. If urlKey is not empty, that key of v is a URL. Each input in it must be in the path,
+// and is escaped as one segment.
+func (s *Schema) RenderWithURL(v *Value, urlKey string, resolve func(Ref) (string, error)) ([]byte, error) {
+	var c converter
+	if urlKey != "" {
+		c.url = v.Get(urlKey)
+	}
 	total := 0
-	doc, err := s.document(v, func(r Ref) (string, error) {
+	c.resolve = func(r Ref) (string, error) {
 		text, err := resolve(r)
 		total += len(text)
 		switch {
@@ -85,7 +98,8 @@ func (s *Schema) Render(v *Value, resolve func(Ref) (string, error)) ([]byte, er
 			return "", Problem{Cause: fmt.Sprintf("%s makes the job's data exceed the limit of 1 MiB", r), Remedy: "give the job a path to read instead"}
 		}
 		return text, nil
-	})
+	}
+	doc, err := s.document(v, c)
 	if err != nil {
 		return nil, err
 	}
@@ -116,63 +130,9 @@ func (s *Schema) validate(doc any, e *explainer) []Problem {
 	return SortProblems(e.explain(failure))
 }
 
-func (s *Schema) document(v *Value, resolve func(Ref) (string, error)) (any, error) {
+func (s *Schema) document(v *Value, c converter) (any, error) {
 	if v == nil || v.Kind == Null {
 		return map[string]any{}, nil
 	}
-	return convert(v, s.types, resolve)
-}
-
-// convert turns v into JSON's types. With a nil resolve, references stay as typed.
-func convert(v *Value, s *typeTree, resolve func(Ref) (string, error)) (_ any, err error) {
-	switch {
-	case v == nil:
-		return map[string]any{}, nil
-	case v.Typed:
-		return fromLiteral(v.Text), nil
-	case v.Kind == Null:
-		return coerceEmpty(v.Text, s.allowed()), nil
-	case v.Kind == List:
-		list := make([]any, len(v.Items))
-		for i, item := range v.Items {
-			list[i], err = convert(item, s.item(i), resolve)
-			if err != nil {
-				return nil, err
-			}
-		}
-		return list, nil
-	case v.Kind == Map:
-		object := make(map[string]any, len(v.Fields))
-		for _, f := range v.Fields {
-			object[f.Key], err = convert(f.Value, s.field(f.Key), resolve)
-			if err != nil {
-				return nil, err
-			}
-		}
-		return object, nil
-	}
-	return convertScalar(v, s.allowed(), resolve)
-}
-
-func convertScalar(v *Value, allowed typeSet, resolve func(Ref) (string, error)) (any, error) {
-	text := v.Text
-	convertible := v.Kind == Plain
-	if strings.Contains(text, "${") {
-		if resolve == nil && v.hasReference() {
-			return text, nil
-		}
-		var err error
-		text, err = Expand(text, func(r Ref) (string, error) {
-			// A password stays text when it happens to be all digits.
-			convertible = !allowed.has(typeString)
-			return resolve(r)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if convertible {
-		return coerce(text, allowed), nil
-	}
-	return text, nil
+	return c.convert(v, s.types)
 }

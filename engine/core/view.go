@@ -59,6 +59,7 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	v.Overlap = def.Overlap
 	v.Timeout = def.Timeout
 	v.Inputs = def.Inputs
+	v.InputSchemas = def.InputSchemas.JSON()
 	v.Limits = def.Limits
 	v.RunOn = def.RunOn
 	v.ExpectSuccessWithin = def.ExpectSuccessWithin

@@ -122,7 +122,9 @@ type JobView struct {
 	Attempts                     int
 	Recover, PausedInFile        bool
 	Inputs, Limits               []string
-	RunOn                        config.Labels
+	// InputSchemas is a JSON object, or empty if the job's inputs are a list of names.
+	InputSchemas string
+	RunOn        config.Labels
 	// AllTriggersPaused means that the job is not paused itself, but every trigger that could start a run is.
 	AllTriggersPaused bool
 	// Runs has the first few unfinished runs, and Unfinished counts them all.

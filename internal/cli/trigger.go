@@ -45,7 +45,7 @@ nothing to do. Ctrl-C stops waiting, but does not cancel the run.`,
   sidereal trigger remind --input customer=42 --at +3d --key customer-42`,
 		Args: expectArgs("a job"),
 	}, t.trigger)
-	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
+	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`, with JSON for a list or a map; may be repeated")
 	cmd.Flags().StringVar(&t.at, "at", "", "run at this `TIME`, which is in the job's zone unless it has an offset")
 	cmd.Flags().StringVar(&t.key, "key", "", "a `KEY` that identifies the request, so that it can be repeated, moved or cancelled")
 	cmd.Flags().BoolVar(&t.wait, "wait", false, "wait for the run, and print its output")
@@ -62,7 +62,11 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	if err := rejectEmpty(t.flags, "at", "key"); err != nil {
 		return err
 	}
-	request.Inputs, err = parsePairs("--input", t.inputs)
+	pairs, err := parsePairs("--input", t.inputs)
+	if err != nil {
+		return err
+	}
+	request.Inputs, err = t.typedInputs(ctx, request.Job, pairs)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,7 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 	if err != nil {
 		return nil, err
 	}
+	req.Inputs = job.InputSchemas.FromText(req.Inputs)
 	if err := job.CheckInputs(req.Inputs); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +32,8 @@ type call struct {
 	event       []byte
 	veto        bool
 	traceParent string
+	// inputs are the run's inputs as the plugin gets them: in the job's types, and with its defaults.
+	inputs input.Values
 	// commands are the changes to triggers that the plugin has requested.
 	commands     []model.Command
 	commandBytes int
@@ -82,12 +83,12 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 	if len(c.definition.Refusals) > 0 {
 		return success, &pluginhost.Failure{Message: c.definition.Refusals.Error(), Permanent: true}
 	}
-	// An edit made while the engine was down may have renamed an input. Fail the run instead of dropping the input.
-	for name := range c.Inputs {
-		if !slices.Contains(c.Job.Inputs, name) {
-			return success, &pluginhost.Failure{Message: c.Job.CheckInputs(c.Inputs).Error(), Permanent: true}
-		}
+	// The inputs may be those of the run that this one follows, or an edit may have changed the job since they arrived.
+	converted, err := c.Job.ConvertInputs(c.Inputs)
+	if err != nil {
+		return success, &pluginhost.Failure{Message: err.Error(), Permanent: true}
 	}
+	c.inputs = c.Job.WithDefaultInputs(converted)
 	plugin, err := c.plugin(ctx)
 	if err != nil {
 		return success, err
@@ -169,9 +170,9 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 	if len(c.Job.Inputs) > 0 {
 		// The plugin gets every declared input, including those that were not given.
 		start.Inputs = make(map[string][]byte, len(c.Job.Inputs))
-		start.InputIsJson = make(map[string]bool, len(c.Inputs))
+		start.InputIsJson = make(map[string]bool, len(c.inputs))
 		for _, name := range c.Job.Inputs {
-			value, given := c.Inputs[name]
+			value, given := c.inputs[name]
 			start.Inputs[name] = []byte(input.Text(value))
 			if given {
 				start.InputIsJson[name] = input.IsJSON(value)

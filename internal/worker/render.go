@@ -79,7 +79,7 @@ func (c *call) render(ctx context.Context, p *pluginhost.Plugin) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	text, err := schema.Render(complete, func(ref data.Ref) (string, error) {
+	text, err := schema.RenderWithURL(complete, c.definition.URLKey(), func(ref data.Ref) (string, error) {
 		constant = false
 		return c.resolve(ctx, ref)
 	})
@@ -94,7 +94,11 @@ func (c *call) resolve(ctx context.Context, ref data.Ref) (string, error) {
 	case data.RefRun:
 		return c.field(ref.Name)
 	case data.RefInput:
-		return c.Inputs[ref.Name], nil
+		value, given := c.inputs[ref.Name]
+		if !given && c.Job.InputSchemas.Has(ref.Name) {
+			return "", data.ErrNoValue
+		}
+		return value, nil
 	case data.RefAfter:
 		return c.parentResult(ref)
 	case data.RefEvent:

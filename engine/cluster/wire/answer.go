@@ -167,6 +167,7 @@ type jobView struct {
 	Recover             bool            `json:"Recover,omitzero"`
 	PausedInFile        bool            `json:"PausedInFile,omitzero"`
 	Inputs              []string        `json:"Inputs,omitzero"`
+	InputSchemas        string          `json:"InputSchemas,omitzero"`
 	Runs                []record        `json:"Runs,omitzero"`
 	Unfinished          int             `json:"Unfinished,omitzero"`
 	NextRequest         time.Time       `json:"NextRequest,omitzero"`

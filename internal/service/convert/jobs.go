@@ -35,6 +35,9 @@ func job(v *model.JobView) client.Job {
 	if job.Last != nil && job.Last.Run == v.Last.Run.String() {
 		job.Last.Partition = cmp.Or(v.LastPartition, v.Partition)
 	}
+	if v.InputSchemas != "" {
+		job.InputSchemas = []byte(v.InputSchemas)
+	}
 	job.PausedUntil, job.PauseReason = pause(v, "")
 	for i := range v.Triggers {
 		t := &v.Triggers[i]
