@@ -26,8 +26,8 @@ type Values map[string]string
 // FromJSON returns the entry of a [Values] for a JSON value. Numbers keep all their digits.
 func FromJSON(encoded []byte) (string, error) {
 	encoded = bytes.TrimSpace(encoded)
-	if !utf8.Valid(encoded) || !json.Valid(encoded) {
-		return "", errors.New("it is not JSON in UTF-8")
+	if !json.Valid(encoded) {
+		return "", errors.New("it is not JSON")
 	}
 	switch encoded[0] {
 	case '"':
@@ -43,7 +43,7 @@ func FromJSON(encoded []byte) (string, error) {
 }
 
 func fromJSONString(encoded []byte) (string, error) {
-	if !bytes.ContainsRune(encoded, '\\') {
+	if !bytes.ContainsRune(encoded, '\\') && utf8.Valid(encoded) {
 		return string(encoded[1 : len(encoded)-1]), nil
 	}
 	var text string

@@ -23,7 +23,7 @@ func literalSecretsOfConfig(c *config.Config) (passwords []string) {
 	return passwords
 }
 
-// literalSecrets returns the passwords of a data map's URLs, and the likely secrets in its env.
+// literalSecrets returns the passwords of a data map's URLs, its signing keys, and the likely secrets in its env.
 func literalSecrets(v *data.Value) []string {
 	if v == nil {
 		return nil
@@ -32,6 +32,13 @@ func literalSecrets(v *data.Value) []string {
 	if env := v.Get("env"); env != nil {
 		for _, field := range env.Fields {
 			secrets = append(secrets, secret.VariableSecrets(field.Key, field.Value.Text)...)
+		}
+	}
+	if sign := v.Get("sign"); sign != nil {
+		for _, key := range append([]*data.Value{sign}, sign.Items...) {
+			if secret.IsSigningKey(key.Text) {
+				secrets = append(secrets, key.Text)
+			}
 		}
 	}
 	// A reference only names a secret, and errors must be able to quote it.

@@ -27,8 +27,17 @@ func variants(value string) []string {
 			all = appendEncodings(all, text)
 		}
 	}
+	// The part of a signing key after its prefix is enough to sign with.
+	if _, key, _ := strings.Cut(strings.TrimSpace(value), "_"); IsSigningKey(value) && longEnough(key) {
+		all = appendEncodings(all, key)
+	}
 	slices.Sort(all)
 	return slices.Clone(slices.Compact(all))
+}
+
+// IsSigningKey reports whether a value has the prefix of a Standard Webhooks secret or private key.
+func IsSigningKey(value string) bool {
+	return strings.HasPrefix(value, "whsec_") || strings.HasPrefix(value, "whsk_")
 }
 
 // appendEncodings adds text and its usual encodings. The search decodes one

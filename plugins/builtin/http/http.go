@@ -6,9 +6,9 @@ package http
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/invopop/jsonschema"
@@ -21,13 +21,14 @@ const maxRedirects = 10
 
 // Job is the plugin's data.
 type Job struct {
-	URL     string            `json:"url" jsonschema:"required,minLength=1" jsonschema_description:"An http or https URL."`
+	URL     string            `json:"url" jsonschema:"required,minLength=1" jsonschema_description:"An http or https URL. An input in its path is escaped as one segment."`
 	Method  string            `json:"method" jsonschema:"pattern=^[A-Za-z-]+$,example=GET,example=PUT" jsonschema_description:"Default: GET, or POST with a body or json."`
 	Query   map[string]string `json:"query" jsonschema_description:"Parameters to encode and add to the URL."`
 	Headers map[string]string `json:"headers" jsonschema_description:"Headers to send."`
 	Body    *string           `json:"body" jsonschema_description:"Text to send as it is."`
 	JSON    json.RawMessage   `json:"json" jsonschema_description:"A value to send as JSON."`
 	Expect  Statuses          `json:"expect_status" jsonschema_description:"The status, or list of them, that means success. Default: 200 to 299."`
+	Sign    SigningKeys       `json:"sign" jsonschema_description:"The key, or list of them, that signs the request as Standard Webhooks specifies."`
 	remote.Options
 }
 
@@ -59,18 +60,15 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 		return sdk.Permanent(err)
 	}
 	return j.Exchange(ctx, run, req.url.Host, func(ctx context.Context, tlsConfig *tls.Config) error {
-		// When a reused connection breaks, or an HTTP/2 stream, net/http may send the
-		// request again by itself. A fresh HTTP/1.1 connection sends it once.
-		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true}
-		return j.sendWithRedirects(ctx, transport, req, run)
+		return j.sendWithRedirects(ctx, tlsConfig.RootCAs, req, run)
 	})
 }
 
 // sendWithRedirects sends the request and follows redirects. It does not use http.Client,
 // which forwards headers to other hosts and quotes URLs in its errors.
-func (j *Job) sendWithRedirects(ctx context.Context, transport http.RoundTripper, req *request, run *sdk.Run) error {
+func (j *Job) sendWithRedirects(ctx context.Context, roots *x509.CertPool, req *request, run *sdk.Run) error {
 	for range maxRedirects + 1 {
-		resp, err := transport.RoundTrip(req.build(ctx))
+		resp, err := connections.send(ctx, req, roots)
 		if err != nil {
 			return fmt.Errorf("no answer from %s: %w", req.url.Host, err)
 		}

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -60,7 +61,10 @@ func (j *Job) request(run *sdk.Run) (*request, error) {
 		password, _ := user.Password()
 		req.private.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
-	return req, nil
+	if len(j.Sign) == 0 {
+		return req, nil
+	}
+	return req, req.sign(j.Sign, run.IdempotencyKey(), time.Now())
 }
 
 func (j *Job) target() (*url.URL, error) {
@@ -71,6 +75,7 @@ func (j *Job) target() (*url.URL, error) {
 	if !isHTTPURL(target) {
 		return nil, errors.New("url must start with http:// or https:// and a host")
 	}
+	target.RawPath = escapeInvalidBytes(target.RawPath)
 	added := url.Values{}
 	for name, value := range j.Query {
 		added.Set(name, value)
@@ -81,6 +86,20 @@ func (j *Job) target() (*url.URL, error) {
 	// Every server reads %20 as a space, but not every server reads + as one.
 	target.RawQuery += strings.ReplaceAll(added.Encode(), "+", "%20")
 	return target, nil
+}
+
+// escapeInvalidBytes percent-encodes the bytes that a path cannot contain, and keeps its escapes. If a raw path has such
+// a byte, net/url encodes the decoded path instead, which turns an input's %2F into a slash.
+func escapeInvalidBytes(rawPath string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(rawPath) {
+		if b <= ' ' || b > '~' || strings.IndexByte("\"<>\\^`{|}", b) >= 0 {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
 }
 
 func isHTTPURL(u *url.URL) bool {
@@ -141,9 +160,5 @@ func (r *request) redirect(resp *http.Response) error {
 }
 
 func origin(u *url.URL) string {
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
-	}
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), ":"+port)
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPort(u))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
@@ -38,9 +39,16 @@ func (j *Job) handleResponse(resp *http.Response, run *sdk.Run) error {
 	return nil
 }
 
+type copyBuffer [16 << 10]byte
+
+// copyBuffers saves each run an allocation that is much larger than most responses.
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
 // printBody prints the start of a body, and reports whether there is more.
 func printBody(body io.Reader, run *sdk.Run) (truncated bool, err error) {
-	shown, err := io.Copy(run.Stdout, io.LimitReader(body, maxResponse))
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	shown, err := io.CopyBuffer(run.Stdout, io.LimitReader(body, maxResponse), buffer[:])
 	if err != nil || shown < maxResponse {
 		return false, err
 	}

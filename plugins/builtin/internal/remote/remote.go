@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -67,13 +66,9 @@ func (o Options) tlsConfig(dir string) (*tls.Config, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, path)
 	}
-	pem, err := os.ReadFile(path)
+	roots, err := cachedRoots.load(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read ca: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no certificate; ca takes a PEM file, with a BEGIN CERTIFICATE line", path)
+		return nil, err
 	}
 	return &tls.Config{RootCAs: roots}, nil
 }
