@@ -68,8 +68,8 @@ func (t *freeTextSetting) parse(p *parser, e entry) bool {
 	return true
 }
 
-// maxNameLength keeps a job's key short enough for a database index.
-const maxNameLength = 255
+// MaxNameLength is the most bytes in a name or a group. It keeps a job's key short enough for a database index.
+const MaxNameLength = 255
 
 // nameSetting is a name or a group. It cannot contain the separators in group/job:group/trigger.
 type nameSetting struct{ stringSetting }
@@ -78,8 +78,8 @@ func (n *nameSetting) parse(p *parser, e entry) bool {
 	if !n.stringSetting.parse(p, e) {
 		return false
 	}
-	if len(n.value) > maxNameLength {
-		p.report(e.Value.Pos, fmt.Sprintf("the %s is longer than the limit of %d bytes", e.Key, maxNameLength), "shorten it")
+	if len(n.value) > MaxNameLength {
+		p.report(e.Value.Pos, fmt.Sprintf("the %s is longer than the limit of %d bytes", e.Key, MaxNameLength), "shorten it")
 		return false
 	}
 	i := strings.IndexFunc(n.value, func(r rune) bool { return r == '/' || r == ':' || unicode.IsControl(r) })

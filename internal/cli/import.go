@@ -30,6 +30,7 @@ in the output. FORMAT is one of:
   supercronic      a crontab for supercronic
   cronjob          Kubernetes manifests
   quartz           job-scheduling-data XML, for Java or .NET
+  quartz-db        Quartz's tables in PostgreSQL; see sidereal import quartz-db --help
   ofelia           Ofelia's INI file, or a Compose file with Ofelia's labels
   systemd          one or more timers with their services, or the output of systemctl cat`,
 		Example: `  crontab -l | sidereal import crontab - > jobs.yaml
@@ -60,6 +61,7 @@ in the output. FORMAT is one of:
 	cmd.Flags().StringVar(&flags.properties, "properties", "", "a quartz.properties `FILE`, for the name, thread count and misfire threshold")
 	cmd.Flags().StringVar(&flags.ofeliaVersion, "ofelia-version", "", "the `VERSION` of Ofelia that ran the file: 0.3, 0.4 or netresearch")
 	cmd.Flags().BoolVar(&flags.userUnits, "user-units", false, "treat the files as your own systemd units, as with systemctl --user")
+	cmd.AddCommand(newImportQuartzDB(c))
 	return cmd
 }
 
@@ -71,7 +73,7 @@ type importFlags struct {
 func (f importFlags) check(format importer.Format, paths []string) error {
 	switch {
 	case !slices.Contains(importer.Formats(), string(format)):
-		return usagef("unknown format %q; give one of %s", format, strings.Join(importer.Formats(), ", "))
+		return usagef("unknown format %q; give one of %s, quartz-db", format, strings.Join(importer.Formats(), ", "))
 	case f.properties != "" && format != importer.Quartz:
 		return usagef("--properties is for import quartz")
 	case f.properties == "-" && paths[0] == "-":

@@ -1,4 +1,4 @@
-// Package importer converts other schedulers' files to a jobs.yaml.
+// Package importer converts other schedulers' files, and Quartz's tables, to a jobs.yaml.
 //
 // Each format has a reader, such as crontabReader. A reader builds a tree of output nodes inside a
 // conversion, and the writer formats the tree as YAML with comments. [Import] then parses the
@@ -113,7 +113,7 @@ func Import(format Format, files []File, opts Options) (*Result, error) {
 }
 
 func read(format Format, files []File, opts Options) *conversion {
-	c := &conversion{Options: opts, file: files[0].Name, notedOnce: map[string]bool{}, names: nameSet{}}
+	c := newConversion(files[0].Name, opts)
 	if format == Systemd {
 		c.readUnits(files)
 		return c
@@ -175,6 +175,10 @@ type conversion struct {
 	warnings, problems config.Problems
 	notedOnce          map[string]bool
 	expandedSize       int
+}
+
+func newConversion(file string, opts Options) *conversion {
+	return &conversion{Options: opts, file: file, notedOnce: map[string]bool{}, names: nameSet{}}
 }
 
 // fileStart gives the number of lines in the files before a file.

@@ -1,15 +1,17 @@
 package importer
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf16"
 )
 
 var (
-	property       = lazyRegexp(`^([^\s=:]+)\s*[=:]?\s*(.*?)\s*$`)
-	propertyEscape = lazyRegexp(`\\(u[[:xdigit:]]{4}|.)`)
+	property       = lazyRegexp(`^((?:\\.|[^\s=:\\])+)\s*[=:]?\s*(.*)$`)
+	propertyEscape = lazyRegexp(`(\\u[[:xdigit:]]{4})+|\\.`)
 	quartzPrefix   = lazyRegexp(`^(spring\.quartz\.properties\.)?(org\.)?quartz\.`)
 )
 
@@ -20,6 +22,7 @@ func (c *conversion) readProperties(file File) {
 	var scheduler orderedMap
 	threads := int64(0)
 	for _, p := range propertiesIn(c.decode(file)) {
+		p.text = strings.TrimSpace(p.text) // Quartz trims its settings.
 		switch quartzPrefix().ReplaceAllString(p.name, "") {
 		case "scheduler.instanceName":
 			name := safeName(p.text)
@@ -49,29 +52,42 @@ func propertiesIn(text string) (all []*element) {
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
 		first := i + 1
-		line := strings.TrimSpace(lines[i])
+		line := trimIndent(lines[i])
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
 		var whole strings.Builder
-		for ; endsWithBackslash(line) && i+1 < len(lines); line = strings.TrimSpace(lines[i]) {
+		for ; endsWithBackslash(line) && i+1 < len(lines); line = trimIndent(lines[i]) {
 			whole.WriteString(line[:len(line)-1])
 			i++
 		}
 		if found := property().FindStringSubmatch(whole.String() + line); found != nil {
-			all = append(all, &element{name: found[1], line: first, text: unescapeProperty(found[2])})
+			all = append(all, &element{name: unescapeProperty(found[1]), line: first, text: unescapeProperty(found[2])})
 		}
 	}
 	return all
 }
 
+func trimIndent(line string) string { return strings.TrimLeft(line, " \t\f") }
+
 func endsWithBackslash(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
 
 func unescapeProperty(value string) string {
-	return propertyEscape().ReplaceAllStringFunc(strings.ToValidUTF8(value, "\uFFFD"), func(escaped string) string {
-		if plain, err := strconv.Unquote(`"` + escaped + `"`); err == nil {
-			return plain
+	value = strings.ToValidUTF8(value, "\uFFFD")
+	if !strings.Contains(value, `\`) {
+		return value
+	}
+	return propertyEscape().ReplaceAllStringFunc(value, func(escaped string) string {
+		if len(escaped) < len(`\u0000`) {
+			return cmp.Or(controlEscapes[escaped], escaped[1:])
 		}
-		return escaped[1:]
+		var units []uint16
+		for digits := range strings.SplitSeq(escaped[2:], `\u`) {
+			unit, _ := strconv.ParseUint(digits, 16, 16) // The pattern matched four hexadecimal digits.
+			units = append(units, uint16(unit))
+		}
+		return string(utf16.Decode(units))
 	})
 }
+
+var controlEscapes = map[string]string{`\t`: "\t", `\n`: "\n", `\r`: "\r", `\f`: "\f"}

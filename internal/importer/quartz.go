@@ -130,8 +130,7 @@ func (q *quartzReader) readJob(e *element) {
 		job.set("description", text(description))
 	}
 	class := q.required(e, "job-class", "job-type")
-	command := job.set("command", failingCommand("give this job a command or a plugin in place of the class "+class.text))
-	q.todo(command, class.line, "the class %s cannot run here; the job fails until it has a command or a plugin", class.text)
+	q.setPlaceholderCommand(job.node, class.line, class.text)
 	q.readData(job.node, e, job.dataKeys)
 	q.allowOverlap(job, e.line)
 	if q.boolean(e.get("recover")) {
@@ -141,6 +140,12 @@ func (q *quartzReader) readJob(e *element) {
 		q.noteOnce(durable.line, "every job is durable in Sidereal: it stays until you remove it from the file")
 	}
 	q.noteUnread(job.node, e)
+}
+
+// setPlaceholderCommand gives a job a command that fails, in place of its Java or .NET class.
+func (c *conversion) setPlaceholderCommand(job *node, line int, class string) {
+	command := job.set("command", failingCommand("give this job a command or a plugin in place of the class "+class))
+	c.todo(command, line, "the class %s cannot run here; the job fails until it has a command or a plugin", class)
 }
 
 func (q *quartzReader) allowOverlap(job *quartzJob, line int) {

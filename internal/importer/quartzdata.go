@@ -8,16 +8,25 @@ import (
 
 // readData reads the job-data-map of a job or a trigger.
 func (q *quartzReader) readData(n *node, e *element, keys *dataKeys) {
-	var data orderedMap
+	var entries []*element
 	for _, entry := range e.get("job-data-map").all("entry") {
-		key := q.required(entry, "key").text
-		value := literal(entry.get("value").text)
+		entries = append(entries, &element{name: q.required(entry, "key").text, text: entry.get("value").text, line: entry.line})
+	}
+	q.setData(n, entries, keys)
+}
+
+// setData sets the data key of a job or a trigger. Each entry has a key as its name, and a value as its text.
+func (c *conversion) setData(n *node, entries []*element, keys *dataKeys) {
+	var data orderedMap
+	for _, entry := range entries {
+		key := entry.name
+		value := literal(entry.text)
 		value.line = entry.line
 		name := keys.name(key)
 		if config.IsReservedDataKey(key) {
-			q.note(value, entry.line, "the data key %.80q is renamed to %.80q, so that it is not mistaken for a job setting", key, name)
+			c.note(value, entry.line, "the data key %.80q is renamed to %.80q, so that it is not mistaken for a job setting", key, name)
 		} else if name != key {
-			q.note(value, entry.line, "the data key %.80q is renamed to %.80q, because each key must map to a distinct ASCII variable name", key, name)
+			c.note(value, entry.line, "the data key %.80q is renamed to %.80q, because each key must map to a distinct ASCII variable name", key, name)
 		}
 		data.put(name, value)
 	}

@@ -80,31 +80,48 @@ func (t *quartzTrigger) readSimple() {
 		return
 	}
 	given := t.required(t.source, "repeat-interval")
-	interval := time.Duration(t.integer(given, 1, 1, maxDuration.Milliseconds())) * time.Millisecond
-	if least := 10 * time.Millisecond; interval < least {
-		t.note(t.out, given.line, "the interval of %v is raised to the minimum of %v", interval, least)
-		interval = least
+	every, note := simpleInterval(t.integer(given, 1, 1, maxDuration.Milliseconds()))
+	if note != "" {
+		t.note(t.out, given.line, "%s", note)
 	}
-	t.Every = formatDuration(interval)
+	t.Every = every
 	t.Times = repeats + 1
+}
+
+// simpleInterval returns the every key of a simple trigger, and a note if it differs from the given interval.
+func simpleInterval(milliseconds int64) (every, note string) {
+	const least = 10 * time.Millisecond
+	interval := time.Duration(milliseconds) * time.Millisecond
+	if interval < least {
+		note = fmt.Sprintf("the interval of %v is raised to the minimum of %v", interval, least)
+	}
+	return formatDuration(max(interval, least)), note
 }
 
 func (t *quartzTrigger) readCalendarInterval() {
 	given := t.required(t.source, "repeat-interval")
 	unit := t.source.get("repeat-interval-unit")
-	name := strings.ToLower(cmp.Or(unit.text, "day"))
-	switch n := t.integer(given, 1, 1, math.MaxInt32); name {
-	case "second", "minute", "hour":
-		t.Every = fmt.Sprintf("%d%c", n, name[0])
-	case "day", "week", "month", "year":
-		t.Every = fmt.Sprintf("%d %s", n, name)
-		if n > 1 {
-			t.Every += "s"
-		}
-	default:
+	t.Every = calendarInterval(t.integer(given, 1, 1, math.MaxInt32), cmp.Or(unit.text, "day"))
+	if t.Every == "" {
 		t.reject(unit.line, fmt.Sprintf("%s is %.80q", unit.name, unit.text), "write SECOND, MINUTE, HOUR, DAY, WEEK, MONTH or YEAR")
 	}
 }
+
+// calendarInterval returns the every key for n of a unit, or "" if the unit is unknown.
+func calendarInterval(n int64, unit string) string {
+	switch name := strings.ToLower(unit); name {
+	case "second", "minute", "hour":
+		return fmt.Sprintf("%d%c", n, name[0])
+	case "day", "week", "month", "year":
+		if n > 1 {
+			name += "s"
+		}
+		return fmt.Sprintf("%d %s", n, name)
+	}
+	return ""
+}
+
+const shortMonthNote = "after a short month, this returns to the start's day of the month, but Quartz stays on the earlier day"
 
 func (t *quartzTrigger) readBounds() {
 	t.Start = t.instant(t.source.get("start-time"))
@@ -174,7 +191,7 @@ func (t *quartzTrigger) check() {
 		return
 	}
 	if start, _ := schedule.ParseTime(t.Start, t.Zone, t.Now); strings.Contains(t.Every, "month") && start.In(t.Zone).Day() > 28 {
-		t.note(t.out, t.source.line, "after a short month, this returns to the start's day of the month, but Quartz stays on the earlier day")
+		t.note(t.out, t.source.line, shortMonthNote)
 	}
 	times := spec.Bind(t.Now)
 	if _, more := times.Next(t.Now.Add(-time.Millisecond)); !more {
@@ -195,13 +212,21 @@ func (t *quartzTrigger) check() {
 // misfire returns the policy that matches the misfire instruction, or "" for the default.
 func (t *quartzTrigger) misfire() string {
 	e := t.source.get("misfire-instruction")
+	repeats := t.source.name == "simple" && t.Every != ""
+	policy, known := misfirePolicy(e.text, repeats, t.Times)
+	if !known {
+		t.reject(e.line, fmt.Sprintf("%.80q is not a misfire instruction", e.text), "write a Quartz instruction, such as MISFIRE_INSTRUCTION_SMART_POLICY or SmartPolicy")
+	}
+	return policy
+}
+
+// misfirePolicy returns the policy that matches a misfire instruction, or "" for the default.
+// repeats is true for a simple trigger that repeats, and times is then its times key.
+func misfirePolicy(instruction string, repeats bool, times int64) (policy string, known bool) {
 	// Java's MISFIRE_INSTRUCTION_FIRE_NOW is .NET's FireNow.
-	instruction := strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(e.text, "_", "")), "misfireinstruction")
-	simple := t.source.name == "simple"
-	policy := ""
-	switch instruction {
+	switch strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(instruction, "_", "")), "misfireinstruction") {
 	case "", "smartpolicy":
-		if simple && t.Every != "" && t.Times == 0 {
+		if repeats && times == 0 {
 			policy = "skip"
 		}
 	case "ignoremisfirepolicy":
@@ -215,12 +240,12 @@ func (t *quartzTrigger) misfire() string {
 	case "reschedulenowwithexistingrepeatcount":
 		policy = "now-existing-count"
 	default:
-		t.reject(e.line, fmt.Sprintf("%.80q is not a misfire instruction", e.text), "write a Quartz instruction, such as MISFIRE_INSTRUCTION_SMART_POLICY or SmartPolicy")
+		return "", false
 	}
-	if strings.HasPrefix(policy, "now-") && (!simple || t.Every == "") {
-		return "fire-once"
+	if strings.HasPrefix(policy, "now-") && !repeats {
+		return "fire-once", true
 	}
-	return policy
+	return policy, true
 }
 
 func (t *quartzTrigger) write() {

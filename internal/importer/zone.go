@@ -31,6 +31,10 @@ func ianaName(id string) string {
 		"ECT": "Europe/Paris", "IET": "America/Indiana/Indianapolis", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", //nolint:misspell // Java's name.
 		"MIT": "Pacific/Apia", "NET": "Asia/Yerevan", "NST": "Pacific/Auckland", "PLT": "Asia/Karachi",
 		"PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles", "SST": "Pacific/Guadalcanal",
-		"VST": "Asia/Ho_Chi_Minh", "GMT+5:30": "Asia/Kolkata", "GMT+05:30": "Asia/Kolkata",
+		"VST": "Asia/Ho_Chi_Minh",
+		// These zones have a fixed offset that is not a whole number of hours.
+		"GMT+03:30": "Asia/Tehran", "GMT+04:30": "Asia/Kabul", "GMT+05:30": "Asia/Kolkata", "GMT+5:30": "Asia/Kolkata",
+		"GMT+05:45": "Asia/Kathmandu", "GMT+06:30": "Asia/Yangon", "GMT+08:45": "Australia/Eucla",
+		"GMT+09:30": "Australia/Darwin", "GMT-09:30": "Pacific/Marquesas",
 	}[id], id)
 }
