@@ -17,6 +17,7 @@ import (
 const (
 	commandsPage  = "../../docs/commands.md"
 	schedulesPage = "../../docs/schedules.md"
+	springPage    = "../../docs/coming-from-spring.md"
 )
 
 var (
@@ -68,8 +69,8 @@ func typeSession(t *testing.T, session string) int {
 }
 
 // eachRow gives test the cells of the table with those headings, without their backquotes.
-func eachRow(t *testing.T, headings string, test func(cells []string)) {
-	_, rest, found := strings.Cut(readFile(t, schedulesPage), headings+"\n")
+func eachRow(t *testing.T, page, headings string, test func(cells []string)) {
+	_, rest, found := strings.Cut(readFile(t, page), headings+"\n")
 	if !found {
 		t.Fatal("the page has no table", headings)
 	}
@@ -82,7 +83,7 @@ func eachRow(t *testing.T, headings string, test func(cells []string)) {
 func TestDocCookbook(t *testing.T) {
 	settings := fenced.FindAllStringSubmatch(readFile(t, schedulesPage), 2)[1][3]
 	shown := regexp.MustCompile(`(?m)^  (\w+ \S+ \d\d:\d\d):00 `)
-	eachRow(t, "| To run | Trigger | First times |", func(cells []string) {
+	eachRow(t, schedulesPage, "| To run | Trigger | First times |", func(cells []string) {
 		path := writeConfig(t, strings.Replace(settings, "jobs: []", "jobs: [{name: job, command: x, triggers: ["+cells[1]+"]}]", 1))
 		var times []string
 		for _, found := range shown.FindAllStringSubmatch(succeed(t, "next", "-f", path, "--from", "2027-01-01", "-n", "2"), -1) {
@@ -95,13 +96,13 @@ func TestDocCookbook(t *testing.T) {
 }
 
 func TestDocCrons(t *testing.T) {
-	eachRow(t, "| Form | Example | In words |", func(cells []string) {
+	eachRow(t, schedulesPage, "| Form | Example | In words |", func(cells []string) {
 		words, _, _ := strings.Cut(succeed(t, "next", "--cron", cells[1]), "\n")
 		if got := strings.TrimSuffix(words, " (local time)"); got != cells[2] {
 			t.Errorf("%s gives %s", cells[1], got)
 		}
 	})
-	eachRow(t, "| Refused | Why |", func(cells []string) {
+	eachRow(t, schedulesPage, "| Refused | Why |", func(cells []string) {
 		var out bytes.Buffer
 		if execute([]string{"next", "--cron", cells[0]}, &out, &out) != exitFailed {
 			t.Errorf("%s gives %s", cells[0], &out)
@@ -116,7 +117,7 @@ func TestDocMisfires(t *testing.T) {
 		Count       int
 	}
 	keys := regexp.MustCompile("The examples are for `{(.*?)}`").FindStringSubmatch(readFile(t, schedulesPage))[1]
-	eachRow(t, "| `misfire` | What happens to the late times | Later runs | Missed |", func(cells []string) {
+	eachRow(t, schedulesPage, "| `misfire` | What happens to the late times | Later runs | Missed |", func(cells []string) {
 		path := writeConfig(t, fmt.Sprintf("jobs: [{name: job, command: x, timezone: UTC, misfire: %s, %s}]", cells[0], keys))
 		log := succeed(t, "simulate", "-f", path, "--from", "2027-03-01T00:00:00Z", "--until", "+1d", "--outage", "+1h30m/+3h30m", "--json")
 		var ran []string
@@ -131,6 +132,27 @@ func TestDocMisfires(t *testing.T) {
 		}
 		if strings.Join(ran, ", ") != "01:00, "+cells[2] || fmt.Sprint(missed) != cells[3] {
 			t.Errorf("%s runs %v and misses %d", cells[0], ran, missed)
+		}
+	})
+}
+
+func TestDocSpringSchedules(t *testing.T) {
+	type logged struct {
+		Event string
+		Time  time.Time
+	}
+	calendar := regexp.MustCompile("the calendar `(.*?)`").FindStringSubmatch(readFile(t, springPage))[1]
+	eachRow(t, springPage, "| `@Scheduled` | Trigger | Starts |", func(cells []string) {
+		path := writeConfig(t, fmt.Sprintf("scheduler: {timezone: UTC}\ncalendars: {%s}\njobs: [{name: job, command: x, triggers: [%s]}]", calendar, cells[1]))
+		log := succeed(t, "simulate", "-f", path, "--from", "2027-01-01T00:00:00Z", "--until", "+91d", "--takes", "job=10m", "--json")
+		var starts []string
+		for _, e := range decodeLines[logged](t, log) {
+			if e.Event == "run.started" && len(starts) < 3 {
+				starts = append(starts, e.Time.UTC().Format("Jan 2 15:04"))
+			}
+		}
+		if got := strings.Join(starts, ", "); got != cells[2] {
+			t.Errorf("%s starts at %s", cells[1], got)
 		}
 	})
 }

@@ -286,7 +286,7 @@ func TestBatchesStayWithinTheLimits(t *testing.T) {
 		var got []int
 		for line := range bytes.Lines(out.Bytes()) {
 			var body struct{ Put []json.RawMessage }
-			if err := json.Unmarshal(line, &body); err != nil || len(line) > maxBatchBytes {
+			if err := json.Unmarshal(line, &body); err != nil || len(line) > 16<<20 {
 				t.Fatalf("a body of %d bytes: %v", len(line), err)
 			}
 			got = append(got, len(body.Put))

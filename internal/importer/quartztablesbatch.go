@@ -8,14 +8,9 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/internal/importer/quartzdb"
-)
-
-// The limits of one POST /triggers/batch.
-const (
-	maxBatchItems = 10_000
-	maxBatchBytes = 16 << 20
 )
 
 const lateTimesNote = "its next time has passed, and times before the first load do not run; use sidereal backfill for them"
@@ -154,7 +149,7 @@ type batchWriter struct {
 const batchStart, batchEnd = `{"put":[`, "]}\n"
 
 func (w *batchWriter) add(item []byte) error {
-	if w.items == maxBatchItems || w.body.Len()+len(",")+len(item)+len(batchEnd) > maxBatchBytes {
+	if w.items == client.MaxBatchTriggers || w.body.Len()+len(",")+len(item)+len(batchEnd) > client.MaxBatchBytes {
 		if err := w.flush(); err != nil {
 			return err
 		}

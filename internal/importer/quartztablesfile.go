@@ -96,7 +96,7 @@ func (f *quartzDBFile) addJob(stored quartzdb.Job) {
 	f.jobs = append(f.jobs, job.node)
 	setKey(job.node, group, name)
 	if renamed {
-		f.note(job.node, 0, renamedNote)
+		f.note(job.node, 0, "%s", renamedNote)
 	}
 	if stored.Description != "" {
 		// Only a variable has a meaning in a description.
