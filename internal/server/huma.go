@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
@@ -35,6 +36,7 @@ func (s *Server) humaConfig() huma.Config {
 	}}
 	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Time](), reflect.TypeOf(client.Time{}.Time))
 	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[client.Error]())
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.RetrySpec](), reflect.TypeFor[client.RetrySpec]())
 	registerInputTypes(c.Components.Schemas)
 	return c
 }
