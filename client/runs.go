@@ -56,6 +56,11 @@ type Run struct {
 	// short to measure.
 	CPUMillis       *int64 `json:"cpu_ms,omitempty"`
 	PeakMemoryBytes int64  `json:"peak_memory_bytes,omitempty"`
+	// PluginVersion is the version of the drop-in plugin that ran the latest attempt. It is set when that attempt has
+	// ended. It is empty for a built-in plugin.
+	PluginVersion string `json:"plugin_version,omitempty"`
+	// Progress is the latest report of a run that is running, if its plugin has sent one.
+	Progress *RunProgress `json:"progress,omitempty"`
 	// Results are the values that the run set for the jobs that come after it.
 	Results map[string]string `json:"results,omitempty"`
 	// ParentResults are the results that the run got through an after trigger. Only Client.Run returns them.
@@ -64,6 +69,14 @@ type Run struct {
 	InputsOmitted bool `json:"inputs_omitted,omitempty"`
 	// ResultsOmitted is true if this reply leaves out large results. Client.Run always returns them.
 	ResultsOmitted bool `json:"results_omitted,omitempty"`
+}
+
+// RunProgress is how much of its work a run has done.
+type RunProgress struct {
+	Done int64 `json:"done"`
+	// Total is 0 if it is not known.
+	Total   int64  `json:"total,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // CountsAsSuccess reports whether the run succeeded, or ran and found nothing to do.

@@ -176,6 +176,7 @@ type Calendars struct {
 
 // Plugin is a plugin that the answering node has.
 type Plugin struct {
+	// Name is the value of a job's plugin key. A plugin with job types has an entry for each, named NAME/TYPE.
 	Name    string `json:"name"`
 	Version string `json:"version,omitempty"`
 	Builtin bool   `json:"builtin"`

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
@@ -53,7 +52,7 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	p := c.newRuntimeParser()
 	if plugin := cmp.Or(spec.Plugin, p.file.defaults.plugin.value); plugin == "" {
 		return nil, Problems{{Cause: "this job has nothing to run", Remedy: "give it a plugin"}}
-	} else if !slices.Contains(c.API.Plugins, plugin) {
+	} else if !c.API.allowsPlugin(plugin) {
 		return nil, Problems{{Cause: "a job added at run time may not use the plugin " + quote(plugin), Remedy: "list it under api.plugins in the file"}}
 	} else if p.isBuiltInDocker(plugin) {
 		return nil, Problems{{Cause: "a job added at run time may not choose a container, an image or mounts", Remedy: "define the job in the file, and give it inputs"}}

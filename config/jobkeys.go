@@ -156,7 +156,7 @@ func (k *defaultKeys) keys() []key {
 		{"group", &k.group, "a name for the job's group",
 			"", "A group for the job. The job's key is then `group/name`."},
 		{"plugin", &k.plugin, "the name of a plugin, such as exec",
-			"", "The plugin that runs the job. A job needs either this or `command`."},
+			"", "The plugin that runs the job, or `NAME/TYPE` for one of a plugin's [job types](writing-plugins.md#several-job-types). A job needs either this or `command`."},
 		{"env", &k.env, "variables for the command, such as {NAME: value}",
 			"", "A map of environment variables for the command."},
 		{"dir", &k.dir, "the folder that the command runs in",

@@ -10,7 +10,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
-// CheckPlugins checks that every job's plugin is in names, and that the job's data matches the
+// SplitPlugin splits the value of a job's plugin key, such as billing/invoice, into the plugin's name and
+// the job type. The job type is empty if the value has none.
+func SplitPlugin(fullName string) (name, jobType string) {
+	name, jobType, _ = strings.Cut(fullName, "/")
+	return name, jobType
+}
+
+// allowsPlugin reports whether a job that is added at run time may use a plugin. Listing a plugin allows all its job types.
+func (a *API) allowsPlugin(fullName string) bool {
+	name, _ := SplitPlugin(fullName)
+	return slices.Contains(a.Plugins, fullName) || slices.Contains(a.Plugins, name)
+}
+
+// CheckPlugins checks that every job's plugin, with its job type, is in names, and that the job's data matches the
 // plugin's schema. It calls schema once for each plugin in use. If that returns nil, the plugin's
 // data is not checked.
 func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.Schema) Problems {
@@ -37,11 +50,23 @@ func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.S
 }
 
 func (c *Config) missingPlugin(job *Job, names []string) Problem {
-	remedy := "put its executable at " + c.dropInPath(job.Plugin)
+	name, jobType := SplitPlugin(job.Plugin)
+	choices := slices.DeleteFunc(slices.Clone(names), func(other string) bool {
+		return other != name && !strings.HasPrefix(other, name+"/")
+	})
+	if len(choices) > 0 {
+		cause := "the plugin " + quote(name) + " has no job type " + quote(jobType)
+		if name == job.Plugin {
+			cause = "the plugin " + quote(name) + " needs a job type"
+		}
+		slices.Sort(choices)
+		return Problem{Pos: job.PluginPos, Cause: cause, Remedy: "use " + strings.Join(slices.Compact(choices), " or ")}
+	}
+	remedy := "put its executable at " + c.dropInPath(name)
 	if near, ok := data.Nearest(job.Plugin, names); ok {
 		remedy = fmt.Sprintf("did you mean %q? If not, %s", near, remedy)
 	}
-	return Problem{Pos: job.PluginPos, Cause: "no plugin named " + quote(job.Plugin), Remedy: remedy}
+	return Problem{Pos: job.PluginPos, Cause: "no plugin named " + quote(name), Remedy: remedy}
 }
 
 // CheckData validates the job's data against the plugin's schema. The job may omit a required key

@@ -41,6 +41,10 @@ func commandsSize(commands []model.Command) (size int) {
 	for i := range commands {
 		c := &commands[i]
 		size += itemOverhead*(1+len(c.Files)) + len(c.Job) + len(c.Trigger) + len(c.Key) + len(c.Note) + len(c.Actor) + inputBytes(c.Inputs)
+		size += len(c.State)
+		if c.Progress != nil {
+			size += len(c.Progress.Message)
+		}
 		if c.NewTrigger != nil {
 			size += inputBytes(c.NewTrigger.Inputs)
 		}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -70,6 +71,11 @@ const (
 	// DoRecordAlert records the run that delivered Alert to the listener Job. If the alert was not delivered, it
 	// queues a run instead. If Key is in use, nothing happens.
 	DoRecordAlert Verb = "record-alert"
+	// DoCheckpoint saves State as the state of the job or partition whose run has Ticket. DoReportProgress saves
+	// Progress in the record of that run. Both are refused if the ticket is outdated. Their replies never have Changed,
+	// so they are not in the audit log.
+	DoCheckpoint     Verb = "checkpoint"
+	DoReportProgress Verb = "progress"
 	// DoRecordReload and DoRecordStop only add an entry to the audit log. The caller's node carries out the action.
 	DoRecordReload Verb = "reload"
 	DoRecordStop   Verb = "stop"
@@ -98,6 +104,11 @@ type Command struct {
 	// Glob is set on a DoPause or DoResume for one paged trigger that a glob has selected. It is the selection, as in
 	// Pause.Glob. A glob in Trigger does not select paged triggers.
 	Glob string `json:"glob,omitempty"`
+
+	// Ticket identifies the attempt that sends a DoCheckpoint or a DoReportProgress.
+	Ticket   *Ticket         `json:"ticket,omitempty"`
+	State    json.RawMessage `json:"state,omitempty"`
+	Progress *Progress       `json:"progress,omitempty"`
 
 	// Actor says who sent the command, for the audit log. It is empty for the scheduler's own commands.
 	Actor string `json:"actor,omitempty"`

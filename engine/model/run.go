@@ -104,6 +104,12 @@ type Detail struct {
 
 	// Usage covers the attempts that have ended. It is nil if none of them reported any.
 	Usage *Usage `json:"usage,omitempty"`
+	// PluginVersion is the Result.PluginVersion of the latest attempt that reached a plugin.
+	PluginVersion string `json:"version,omitempty"`
+	// Progress is the current attempt's latest report, or nil. Never modify it in place.
+	Progress *Progress `json:"progress,omitempty"`
+	// CheckpointVersion is the version of the job's state after the current attempt's latest checkpoint, or 0.
+	CheckpointVersion int64 `json:"checkpoint,omitempty"`
 
 	// Assignment counts how often the run has been given to a node, starting at 0.
 	Assignment int `json:"try,omitempty"`

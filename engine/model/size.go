@@ -66,6 +66,10 @@ func (r *Run) Size() int {
 		return size
 	}
 	size += d.ReceivedSize() + InputsSize(d.Results) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
+	size += len(d.PluginVersion)
+	if p := d.Progress; p != nil {
+		size += len(p.Message)
+	}
 	if e := d.Event; e != nil {
 		size += e.Size()
 	}

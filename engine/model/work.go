@@ -94,6 +94,8 @@ type Result struct {
 	Output []byte
 	// Usage is nil if the attempt started no command.
 	Usage *Usage `json:",omitempty"`
+	// PluginVersion is the version of the drop-in plugin that ran the attempt. It is empty for a built-in plugin.
+	PluginVersion string `json:",omitempty"`
 	// OutputTail is the end of Output as plain text, for the events about the run.
 	OutputTail string `json:",omitempty"`
 
@@ -104,11 +106,24 @@ type Result struct {
 	// Permanent means that a failure should not be retried. RetryAfter asks for a retry after that delay.
 	Permanent  bool
 	RetryAfter time.Duration
+	// Unschedule is set only for a failure that is Permanent.
+	Unschedule Unschedule `json:",omitempty"`
 	// State is set if the run changed the job's state. State, Commands and Results are committed only with a success.
 	State    json.RawMessage `json:",omitempty"`
 	Commands []Command
 	Results  map[string]string `json:",omitempty"`
 }
+
+// Unschedule says which triggers a failed run stops.
+type Unschedule string
+
+// The values of Unschedule. The zero value stops no trigger.
+const (
+	// UnscheduleTrigger stops the trigger that started the run, as a run's DoRemoveTrigger does.
+	UnscheduleTrigger Unschedule = "trigger"
+	// UnscheduleAll pauses the run's job, or its partition if it has one.
+	UnscheduleAll Unschedule = "all"
+)
 
 // Cancel tells a node to cancel a run. The run's result then has the status Cancelled and the given Reason.
 type Cancel struct {

@@ -34,7 +34,9 @@ type candidateResults struct {
 	rejected map[*pluginhost.Plugin]config.Problems
 }
 
-func (r candidateResults) isAccepted(plugin string) bool {
+// isAccepted takes a plugin's name or full name.
+func (r candidateResults) isAccepted(fullName string) bool {
+	plugin, _ := config.SplitPlugin(fullName)
 	return slices.ContainsFunc(r.accepted, func(p *pluginhost.Plugin) bool { return p.Name == plugin })
 }
 
@@ -78,6 +80,9 @@ func (a *app) replacePlugins(ctx context.Context) error {
 	results := a.checkCandidates(ctx, cfg, inputs)
 	a.plugins.Activate(results.accepted...)
 	a.rejectCandidates(results)
+	if a.cluster != nil {
+		a.cluster.refreshPlugins() // A new version may have other job types.
+	}
 	return inputs.addedErr
 }
 
@@ -96,17 +101,16 @@ func (a *app) checkCandidates(ctx context.Context, cfg *config.Config, inputs va
 }
 
 func (a *app) checkCandidate(ctx context.Context, cfg *config.Config, candidate *pluginhost.Plugin, inputs validationInputs) config.Problems {
-	schema, err := compileSchema(candidate)
+	schemas, err := compileSchemas(candidate)
 	if err != nil {
 		return config.Problems{{Cause: err.Error()}}
 	}
-	next := deployment{cfg, func(name string) *data.Schema {
-		if name == candidate.Name {
-			return schema
-		}
-		return nil
-	}}
-	problems := cfg.CheckPlugins(pluginsUsedBy(cfg), next.schema)
+	next := deployment{cfg, func(fullName string) *data.Schema { return schemas[fullName] }}
+	// The candidate may lack a job type that the active version lacks too, because another node may have that type.
+	removed := slices.DeleteFunc(a.plugins.Active()[candidate.Name].FullNames(), func(fullName string) bool { return schemas[fullName] != nil })
+	available := slices.DeleteFunc(pluginsUsedBy(cfg), func(fullName string) bool { return slices.Contains(removed, fullName) })
+	problems := cfg.CheckPlugins(append(available, candidate.FullNames()...), next.schema)
+	problems = append(problems, checkRemovedTypes(cfg, inputs.added, removed)...)
 	if inputs.addedErr != nil {
 		return append(problems, config.Problem{
 			Cause:  "the jobs that were added at run time cannot be checked: " + inputs.addedErr.Error(),

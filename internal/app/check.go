@@ -50,20 +50,21 @@ func checkWithTemporaryHost(ctx context.Context, cfg *config.Config, loadErr err
 func checkFileData(ctx context.Context, host *pluginhost.Host, cfg *config.Config, remotePlugins []string, candidates candidateResults) (problems, brokenPlugins config.Problems) {
 	type usedPlugin struct {
 		firstJob *config.Job
-		schema   *data.Schema
+		schemas  map[string]*data.Schema
 		err      error
 	}
 	names := host.Names(cfg.PluginDir)
 	used := map[string]*usedPlugin{}
 	var loads sync.WaitGroup
 	for _, job := range cfg.Jobs {
-		if used[job.Plugin] != nil || !slices.Contains(names, job.Plugin) {
+		name, _ := config.SplitPlugin(job.Plugin)
+		if used[name] != nil || !slices.Contains(names, name) {
 			continue
 		}
 		p := &usedPlugin{firstJob: job}
-		used[job.Plugin] = p
-		if !candidates.isAccepted(job.Plugin) {
-			loads.Go(func() { p.schema, p.err = activeSchema(ctx, host, cfg.PluginDir, job.Plugin) })
+		used[name] = p
+		if !candidates.isAccepted(name) {
+			loads.Go(func() { p.schemas, p.err = PluginSchemas(ctx, host, cfg.PluginDir, name) })
 		}
 	}
 	loads.Wait()
@@ -72,9 +73,14 @@ func checkFileData(ctx context.Context, host *pluginhost.Host, cfg *config.Confi
 			brokenPlugins = append(brokenPlugins, config.Problem{Pos: p.firstJob.PluginPos, Cause: p.err.Error(), Remedy: "its jobs fail until it is fixed"})
 		}
 	}
-	problems = cfg.CheckPlugins(append(names, remotePlugins...), func(name string) *data.Schema {
+	versions := host.Active()
+	for _, p := range candidates.accepted {
+		versions[p.Name] = p
+	}
+	problems = cfg.CheckPlugins(append(fullNames(names, versions, cfg), remotePlugins...), func(fullName string) *data.Schema {
+		name, _ := config.SplitPlugin(fullName)
 		if p := used[name]; p != nil {
-			return p.schema
+			return p.schemas[fullName]
 		}
 		return nil
 	})

@@ -186,11 +186,12 @@ func (c *clusterMember) prepareRevision(ctx context.Context, revision store.Revi
 	return cfg, nil
 }
 
-// refreshPlugins updates and returns the list of this node's plugins.
+// refreshPlugins updates and returns the full names of this node's plugins.
 func (c *clusterMember) refreshPlugins() []string {
 	c.refreshMu.Lock()
 	defer c.refreshMu.Unlock()
-	names := c.app.plugins.Names(c.app.activeConfig().PluginDir)
+	cfg := c.app.activeConfig()
+	names := fullNames(c.app.plugins.Names(cfg.PluginDir), c.app.plugins.Active(), cfg)
 	c.app.reportBrokenPlugins() // This comes first, so that a broken plugin is never advertised as working.
 	c.plugins.Store(&names)
 	return names

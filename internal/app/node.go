@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/client"
@@ -30,25 +31,13 @@ func (n node) Stop(now bool) { n.app.stop(now) }
 func (n node) Plugins(ctx context.Context) []client.Plugin {
 	dir := n.app.activeConfig().PluginDir
 	names := n.app.plugins.Names(dir)
-	list := make([]client.Plugin, len(names))
+	entries := make([][]client.Plugin, len(names))
 	var loads sync.WaitGroup
 	for i, name := range names {
-		list[i] = client.Plugin{Name: name, Builtin: n.app.plugins.UsesBuiltin(dir, name)}
-		loads.Go(func() {
-			plugin, err := n.app.plugins.Describe(ctx, dir, name)
-			if err == nil {
-				_, err = compileSchema(plugin)
-			}
-			if err != nil {
-				list[i].Error = err.Error()
-				return
-			}
-			list[i].Version = plugin.Version
-			list[i].Schema = plugin.Schema
-		})
+		loads.Go(func() { entries[i] = DescribePlugin(ctx, n.app.plugins, dir, name) })
 	}
 	loads.Wait()
-	return list
+	return slices.Concat(entries...)
 }
 
 func (n node) CheckJob(ctx context.Context, spec *config.JobSpec) error {

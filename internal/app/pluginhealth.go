@@ -82,14 +82,15 @@ func (a *app) reportBrokenPlugins() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	active := a.plugins.Active()
-	dir := a.activeConfig().PluginDir
+	cfg := a.activeConfig()
+	dir := cfg.PluginDir
 	works := func(name string) bool {
 		p := active[name]
 		if p == nil {
 			return a.plugins.UsesBuiltin(dir, name) // A built-in is loaded when it is first used.
 		}
-		_, err := compileSchema(p)
+		_, err := compileSchemas(p)
 		return err == nil && h.failedProbe[name] != p
 	}
-	a.engine.SetBrokenPlugins(slices.DeleteFunc(a.plugins.Names(dir), works))
+	a.engine.SetBrokenPlugins(fullNames(slices.DeleteFunc(a.plugins.Names(dir), works), active, cfg))
 }

@@ -2,13 +2,11 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
@@ -67,23 +65,6 @@ func (a *app) rejectedPlugins() []client.RejectedPlugin {
 		list = append(list, client.RejectedPlugin{Name: r.Name, Since: client.Time{Time: r.Since}, Error: r.Err.Error(), OlderActive: r.OlderActive})
 	}
 	return list
-}
-
-// activeSchema returns the schema of a plugin's active version.
-func activeSchema(ctx context.Context, host *pluginhost.Host, dir, name string) (*data.Schema, error) {
-	plugin, err := host.Describe(ctx, dir, name)
-	if err != nil {
-		return nil, err
-	}
-	return compileSchema(plugin)
-}
-
-func compileSchema(plugin *pluginhost.Plugin) (*data.Schema, error) {
-	schema, err := data.CompileSchema(plugin.Schema)
-	if err != nil {
-		return nil, fmt.Errorf("the plugin %q has an invalid schema: %w", plugin.Name, err)
-	}
-	return schema, nil
 }
 
 func pluginsUsedBy(cfg *config.Config) (names []string) {

@@ -12,12 +12,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// follow prints a run's output as it arrives, and returns its record when it has ended.
+// follow prints a run's output and progress as they arrive, and returns its record when it has ended.
 func (t *target) follow(ctx context.Context, id string, printText func(client.Line)) (client.Run, error) {
 	var lastFailed int
+	var lastProgress client.RunProgress
 	return t.client.Follow(ctx, id, 0, func(more client.Output) error {
 		run := &more.Run
 		err := t.printLines(run, more.Lines, printText)
+		if p := run.Progress; p != nil && *p != lastProgress {
+			lastProgress = *p
+			t.note("progress: %s", show.Progress(p.Done, p.Total, p.Message))
+		}
 		if run.Status == client.Retrying && run.Attempt > lastFailed {
 			lastFailed = run.Attempt
 			t.note("attempt %d failed (%s); the next is due %s", lastFailed, show.Brief(run.Error), show.Relative(run.RetryAt.Time, time.Now()))

@@ -66,6 +66,12 @@ func (t *target) printLogs(ctx context.Context, h history, name string) error {
 	if len(lines) == 0 {
 		outcome += ", with no output"
 	}
+	if p := run.Progress; p != nil {
+		outcome += "; progress: " + show.Progress(p.Done, p.Total, p.Message)
+	}
+	if run.PluginVersion != "" {
+		outcome += "; plugin version " + run.PluginVersion
+	}
 	t.note("%s: %s", describeRun(&run), outcome)
 	return t.printLines(&run, lines, t.printLine)
 }

@@ -84,20 +84,28 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 	}
 }
 
-func TestPluginInPythonPasses(t *testing.T) {
+func TestPluginNewInPythonPassesAndRuns(t *testing.T) {
 	if err := exec.Command("/usr/bin/python3", "-c", "import grpc, google.protobuf").Run(); err != nil {
 		if os.Getenv("CI") == "true" {
 			t.Fatal("python3-grpcio and python3-protobuf are not installed")
 		}
 		t.Skip("needs Debian's python3-grpcio and python3-protobuf")
 	}
-	dir := t.TempDir()
-	binary := filepath.Join(dir, "plugins/sidereal-plugin-count")
-	if err := os.CopyFS(dir, os.DirFS("../../examples/python")); err != nil || os.Chmod(binary, 0o755) != nil {
-		t.Fatal("cannot copy the example", err)
+	example, jobs := readFile(t, "../../examples/python/plugins/sidereal-plugin-count"), readFile(t, "../../examples/python/jobs.yaml")
+	t.Chdir(t.TempDir())
+	succeed(t, "plugin", "new", "my-job", "--lang", "python")
+	t.Chdir("my-job")
+	if out := succeed(t, "try", "hello", "--state", `{"greetings": 6}`); !strings.Contains(out, "hello, team (greeting 7)") {
+		t.Errorf("the new plugin prints %q", out)
+	}
+
+	// The example uses the new plugin's copy of the SDK.
+	const binary = "plugins/sidereal-plugin-count"
+	if os.WriteFile(binary, []byte(example), 0o700) != nil || os.WriteFile("jobs.yaml", []byte(jobs), 0o600) != nil {
+		t.Fatal("cannot copy the example")
 	}
 	wantConformance(t, binary, "--data", `{"pause": 0.1}`)
-	succeed(t, "check", "-f", filepath.Join(dir, "jobs.yaml"))
+	succeed(t, "check")
 }
 
 func TestPluginListShowsBrokenOnesToo(t *testing.T) {

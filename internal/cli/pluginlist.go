@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
@@ -39,8 +39,9 @@ func newPluginList(c *console) *cobra.Command {
 		Use:   "list",
 		Short: "List the plugins, with their versions and data keys",
 		Long: `List the built-in plugins, and those in the config's plugin folder. A star marks a
-required key. Each plugin is started so that it can describe itself, but no job
-runs. The command exits with 1 if a plugin fails to start.`,
+required key. A plugin with job types has a line for each type. Each plugin is
+started so that it can describe itself, but no job runs. The command exits with 1
+if a plugin fails to start.`,
 		Example: `  sidereal plugin list
   sidereal plugin list -f deploy/jobs.yaml --json`,
 		Args:              expectArgs(),
@@ -52,13 +53,13 @@ runs. The command exits with 1 if a plugin fails to start.`,
 			}
 			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *pluginhost.Host) error {
 				names := h.Names(dir)
-				plugins := make([]listedPlugin, len(names))
+				plugins := make([][]listedPlugin, len(names))
 				var starts sync.WaitGroup
 				for i, name := range names {
 					starts.Go(func() { plugins[i] = listPlugin(ctx, h, dir, name) })
 				}
 				starts.Wait()
-				return c.printPlugins(plugins, asJSON)
+				return c.printPlugins(slices.Concat(plugins...), asJSON)
 			})
 		},
 	}
@@ -80,20 +81,14 @@ func pluginSettings(path string) (dir string, withheld []string, err error) {
 	return cfg.PluginDir, config.WithheldNames(cfg), nil
 }
 
-func listPlugin(ctx context.Context, h *pluginhost.Host, dir, name string) listedPlugin {
-	listed := listedPlugin{Plugin: name, Builtin: h.UsesBuiltin(dir, name)}
-	p, err := h.Describe(ctx, dir, name)
-	if err == nil {
-		_, err = data.CompileSchema(p.Schema)
+// listPlugin returns a line for each of the plugin's job types, or one line if it has none.
+func listPlugin(ctx context.Context, h *pluginhost.Host, dir, name string) (lines []listedPlugin) {
+	for _, p := range app.DescribePlugin(ctx, h, dir, name) {
+		listed := listedPlugin{Plugin: p.Name, Builtin: p.Builtin, Version: p.Version, Schema: p.Schema, Error: p.Error}
+		listed.Keys, listed.Required = dataKeys(p.Schema)
+		lines = append(lines, listed)
 	}
-	if err != nil {
-		listed.Error = err.Error()
-		return listed
-	}
-	listed.Version = p.Version
-	listed.Schema = p.Schema
-	listed.Keys, listed.Required = dataKeys(p.Schema)
-	return listed
+	return lines
 }
 
 func dataKeys(schema []byte) (keys, required []string) {

@@ -13,16 +13,20 @@ import (
 )
 
 func newPluginNew(c *console) *cobra.Command {
-	var sdkPath string
+	var sdkPath, language string
 	cmd := &cobra.Command{
 		Use:   "new NAME",
-		Short: "Create a Go module for a new plugin",
-		Long: `Create the folder NAME, with a Go module that holds a small job, its test and a
-jobs file that runs it.
+		Short: "Create a new plugin in Go or Python",
+		Long: `Create the folder NAME, with a small job and a jobs file that runs it.
 
-The SDK is not published, so the module uses a checkout of Sidereal. The default is
-the checkout that contains the current folder or this program. --sdk names another.`,
-		Example:           "  sidereal plugin new greet --sdk ~/src/sidereal",
+By default, the plugin is a Go module with a test. The Go SDK is not published, so
+the module uses a checkout of Sidereal. The default is the checkout that contains
+the current folder or this program. --sdk names another.
+
+With --lang python, the plugin is a script, with a copy of the Python SDK beside it.
+It needs Python 3.11 or later, with the packages grpcio and protobuf.`,
+		Example: `  sidereal plugin new greet --sdk ~/src/sidereal
+  sidereal plugin new greet --lang python`,
 		Args:              expectArgs("NAME"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -33,26 +37,50 @@ the checkout that contains the current folder or this program. --sdk names anoth
 			if pluginhost.IsReserved(name) {
 				return usagef("%q is a built-in plugin; choose another name", name)
 			}
-			checkout, err := findSDK(sdkPath)
-			if err != nil {
-				return err
+			if language == "python" {
+				return c.newPythonPlugin(name, sdkPath)
 			}
-			if err := scaffold.Write(name, name, checkout); err != nil {
-				return err
-			}
-			c.printf("Made %s, with the SDK from %s. The job is in main.go. Next:", name, checkout.Dir)
-			c.printf("")
-			for _, step := range []string{
-				"cd " + name, "go test", "go build -o plugins/", "sidereal plugin test plugins/sidereal-plugin-" + name, "sidereal run",
-			} {
-				c.printf("  %s", step)
-			}
-			return nil
+			return c.newGoPlugin(name, sdkPath)
 		},
 	}
+	choiceFlag(cmd, &language, "lang", "write the plugin in this `LANGUAGE`", "go", "python")
 	cmd.Flags().StringVar(&sdkPath, "sdk", "", "the `PATH` of a checkout of Sidereal")
 	_ = cmd.MarkFlagDirname("sdk") // The flag exists.
 	return cmd
+}
+
+func (c *console) newGoPlugin(name, sdkPath string) error {
+	checkout, err := findSDK(sdkPath)
+	if err != nil {
+		return err
+	}
+	if err := scaffold.WriteGo(name, name, checkout); err != nil {
+		return err
+	}
+	c.printf("Made %s, with the SDK from %s. The job is in main.go. Next:", name, checkout.Dir)
+	c.printNextSteps(name, "go test", "go build -o plugins/")
+	return nil
+}
+
+func (c *console) newPythonPlugin(name, sdkPath string) error {
+	if sdkPath != "" {
+		return usagef("--sdk is for a Go plugin; leave it out, because a Python plugin gets a copy of its SDK")
+	}
+	if err := scaffold.WritePython(name, name); err != nil {
+		return err
+	}
+	c.printf("Made %s. The job is in plugins/sidereal-plugin-%[1]s.", name)
+	c.printf("It needs grpcio and protobuf (on Debian: apt-get install python3-grpcio python3-protobuf). Next:")
+	c.printNextSteps(name)
+	return nil
+}
+
+func (c *console) printNextSteps(name string, buildSteps ...string) {
+	c.printf("")
+	c.printf("  cd %s", name)
+	for _, step := range append(buildSteps, "sidereal plugin test plugins/sidereal-plugin-"+name, "sidereal run") {
+		c.printf("  %s", step)
+	}
 }
 
 func findSDK(path string) (*scaffold.Checkout, error) {

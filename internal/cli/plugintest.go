@@ -16,7 +16,7 @@ import (
 )
 
 func newPluginTest(c *console) *cobra.Command {
-	var path, dataText string
+	var path, dataText, jobType string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "test BINARY",
@@ -29,13 +29,15 @@ run that is still going after 2 s is cancelled. To test cancellation well, give 
 that makes the job slow. If there is a config, the plugin does not inherit the
 variables that its api and store.url refer to.`,
 		Example: `  sidereal plugin test plugins/sidereal-plugin-greet
-  sidereal plugin test ./count --data '{"steps": 100, "pause": 1}'`,
+  sidereal plugin test ./count --data '{"steps": 100, "pause": 1}'
+  sidereal plugin test plugins/sidereal-plugin-billing --type invoice`,
 		Args: expectArgs("BINARY"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts, err := conformOptions(dataText)
 			if err != nil {
 				return err
 			}
+			opts.JobType = jobType
 			_, withheld, err := pluginSettings(path)
 			if err != nil {
 				return err
@@ -57,6 +59,7 @@ variables that its api and store.url refer to.`,
 		},
 	}
 	cmd.Flags().StringVar(&dataText, "data", "{}", "the job's data, as a `JSON` object")
+	cmd.Flags().StringVar(&jobType, "type", "", "the `NAME` of the job type to run, if the plugin has several")
 	configFlag(cmd, &path)
 	jsonFlag(cmd, &asJSON)
 	return cmd

@@ -159,6 +159,9 @@ func runNotes(run *client.Run, now time.Time) string {
 	case run.Attempt > 1:
 		notes = append(notes, fmt.Sprint("attempt ", run.Attempt))
 	}
+	if p := run.Progress; p != nil {
+		notes = append(notes, show.Progress(p.Done, p.Total, p.Message))
+	}
 	if run.Backfill {
 		notes = append(notes, "backfill")
 	}

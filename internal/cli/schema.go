@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
@@ -43,16 +45,11 @@ func editorSchema(ctx context.Context, pluginDir string, withheld ...string) ([]
 	var broken []error
 	err := withHost(ctx, withheld, func(ctx context.Context, h *pluginhost.Host) error {
 		for _, name := range h.Names(pluginDir) {
-			var schema *data.Schema
-			p, err := h.Describe(ctx, pluginDir, name)
-			if err == nil {
-				schema, err = data.CompileSchema(p.Schema)
-			}
+			schemas, err := app.PluginSchemas(ctx, h, pluginDir, name)
 			if err != nil {
 				broken = append(broken, fmt.Errorf("the schema lacks the plugin %s: %w", name, err))
-				continue
 			}
-			plugins[name] = schema
+			maps.Copy(plugins, schemas)
 		}
 		return nil
 	})

@@ -64,11 +64,13 @@ func written(t *testing.T) map[string]string {
 func TestEverySnippetAndExampleIsValid(t *testing.T) {
 	path := writeConfig(t, "jobs: []")
 	plugins := filepath.Join(filepath.Dir(path), "plugins")
-	if out, err := exec.Command("go", "build", "-o", plugins+"/sidereal-plugin-remind", top+"/examples/remind").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	for _, name := range []string{"remind", "exceptions"} {
+		if out, err := exec.Command("go", "build", "-o", plugins+"/sidereal-plugin-"+name, top+"/examples/"+name).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
 	}
 	printed := succeed(t, "schema", "-f", path)
-	if !strings.Contains(printed, `"plans"`) {
+	if !strings.Contains(printed, `"plans"`) || !strings.Contains(printed, `"exceptions/repair"`) {
 		t.Error("the schema lacks the installed plugin's data")
 	}
 	schema := compileForEditor(t, []byte(printed))

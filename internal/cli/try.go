@@ -23,14 +23,15 @@ import (
 
 // tryOutcome is the last line of try --json. It includes what a real run would have committed.
 type tryOutcome struct {
-	Job     string            `json:"job"`
-	Status  model.Status      `json:"status"`
-	Reason  event.Reason      `json:"reason,omitempty"`
-	Error   string            `json:"error,omitempty"`
-	TookMS  int64             `json:"took_ms"`
-	State   json.RawMessage   `json:"state,omitempty"`
-	Changes []model.Command   `json:"changes,omitempty"`
-	Results map[string]string `json:"results,omitempty"`
+	Job        string            `json:"job"`
+	Status     model.Status      `json:"status"`
+	Reason     event.Reason      `json:"reason,omitempty"`
+	Error      string            `json:"error,omitempty"`
+	TookMS     int64             `json:"took_ms"`
+	State      json.RawMessage   `json:"state,omitempty"`
+	Changes    []model.Command   `json:"changes,omitempty"`
+	Results    map[string]string `json:"results,omitempty"`
+	Unschedule model.Unschedule  `json:"unschedule,omitempty"`
 }
 
 type tryCommand struct {
@@ -52,8 +53,8 @@ func newTry(c *console) *cobra.Command {
 		Use:   "try JOB",
 		Short: "Run a job once in the foreground, without a scheduler",
 		Long: `Run a job or a listener once in the foreground. It does its real work, but
-nothing is stored. Its results, and its changes to state and triggers, are only
-printed.
+nothing is stored. Its results, the runs that it queues, and its changes to state
+and triggers are only printed.
 
 Its timeout applies. It is not retried, listeners are not called, and its ping is
 not sent. Ctrl-C cancels it.`,
@@ -103,7 +104,7 @@ func (t *tryCommand) run(ctx context.Context) (err error) {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process, and its plugins with it.
 	t.start = start
-	result, err := try.Run(ctx, cfg, start, t)
+	result, err := try.Run(ctx, cfg, start, t, t.printReport)
 	t.mu.Lock()
 	t.start = nil
 	t.mu.Unlock()
@@ -131,10 +132,23 @@ func (t *tryCommand) Publish(events ...event.Event) {
 	t.out.Flush()
 }
 
+// printReport prints a checkpoint or a progress report of the run.
+func (t *tryCommand) printReport(c *model.Command) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.start == nil:
+	case c.Verb == model.DoCheckpoint:
+		t.note("it would save the checkpoint %s", c.State)
+	case c.Verb == model.DoReportProgress:
+		t.note("progress: %s", show.Progress(c.Progress.Done, c.Progress.Total, c.Progress.Message))
+	}
+}
+
 func (t *tryCommand) printResult(start *model.Start, result *model.Result) error {
 	took := result.FinishedAt.Sub(start.StartedAt)
 	if t.asJSON {
-		outcome := tryOutcome{t.Job, result.RecordedStatus(), result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands, result.Results}
+		outcome := tryOutcome{t.Job, result.RecordedStatus(), result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands, result.Results, result.Unschedule}
 		if err := t.json(outcome); err != nil {
 			return err
 		}
@@ -158,6 +172,10 @@ func (t *tryCommand) printResult(start *model.Start, result *model.Result) error
 
 func retryRequest(result *model.Result) string {
 	switch {
+	case result.Unschedule == model.UnscheduleTrigger:
+		return "\nit asks not to be retried, and to stop its trigger"
+	case result.Unschedule == model.UnscheduleAll:
+		return "\nit asks not to be retried, and to pause its job"
 	case result.Permanent:
 		return "\nit asks not to be retried"
 	case result.RetryAfter > 0:
@@ -174,6 +192,10 @@ func (t *tryCommand) showChanges(result *model.Result) {
 		t.note("it would save the state %s", result.State)
 	}
 	for _, c := range result.Commands {
+		if c.Verb == model.DoTrigger {
+			t.note("it would queue a run of %s", describeRequest(&c))
+			continue
+		}
 		if c.Verb == model.DoRemoveTrigger {
 			t.note("it would remove the trigger %s:%s", c.Job, c.Trigger)
 			continue
@@ -181,4 +203,18 @@ func (t *tryCommand) showChanges(result *model.Result) {
 		spec, _ := json.Marshal(c.NewTrigger) // It was decoded from JSON, so this cannot fail.
 		t.note("it would add the trigger %s:%s, as %s", c.Job, c.NewTrigger.Name, spec)
 	}
+}
+
+func describeRequest(c *model.Command) string {
+	text := c.Job
+	if !c.At.IsZero() {
+		text += ", for " + event.FormatTime(c.At)
+	}
+	if c.Key != "" {
+		text += ", key " + c.Key
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
+		text += ", " + name + "=" + c.Inputs.Text(name)
+	}
+	return text
 }

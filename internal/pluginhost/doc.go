@@ -11,6 +11,9 @@
 // schema. The result is a [Plugin], which stands for one version. A [Host] has
 // at most one active version for each name, and sends new runs to that version.
 //
+// A plugin may have several job types, each with its own schema. A job selects one
+// as NAME/TYPE. The types of a plugin share its version and its process.
+//
 // The first version of a plugin becomes active as soon as it is loaded. A later
 // version is a candidate. The caller gets it from [Host.Candidates], validates
 // the jobs' data against its schema, and then calls [Host.Activate] or

@@ -2,8 +2,6 @@ package pluginhost
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"sync"
 	"time"
 )
@@ -19,8 +17,7 @@ type Plugin struct {
 	Name string
 	// Version is the version that the plugin reports. It may be empty.
 	Version string
-	// Schema is the JSON Schema of its data.
-	Schema []byte
+	Schemas Schemas
 	// Withheld names the environment variables that its processes do not inherit.
 	Withheld []string
 
@@ -43,20 +40,20 @@ type Plugin struct {
 	restartAt time.Time
 }
 
-// NextRunSchema returns the schema of the process that will serve the plugin's next run. The result can
-// differ from Schema only for a script, because each new process of a script loads the current
+// NextRunSchema returns the schema of the process that will serve the next run of a job type. The result can
+// differ from [Plugin.Schema] only for a script, because each new process of a script loads the current
 // content of the script's other files. If the process cannot start, NextRunSchema returns the same error
 // as Run would.
-func (p *Plugin) NextRunSchema(ctx context.Context) ([]byte, error) {
+func (p *Plugin) NextRunSchema(ctx context.Context, jobType string) ([]byte, error) {
 	if !p.program.isScript {
-		return p.Schema, nil
+		return p.Schema(jobType)
 	}
 	pr := p.acquire()
 	defer p.release(pr, false, false)
 	if err := pr.waitUntilRunnable(ctx); err != nil {
 		return nil, err
 	}
-	return pr.schema(), nil
+	return pr.schemas.find(p.Name, jobType)
 }
 
 // Probe checks that the plugin has a live process or can start one. A failure to start is not
@@ -76,12 +73,12 @@ func (p *Plugin) Probe(ctx context.Context) error {
 // clone returns a copy of p. The copy has no process yet, and withholds the given environment variables.
 func (p *Plugin) clone(withheld []string) *Plugin {
 	return &Plugin{
-		Name: p.Name, Version: p.Version, Schema: p.Schema, Withheld: withheld,
+		Name: p.Name, Version: p.Version, Schemas: p.Schemas, Withheld: withheld,
 		host: p.host, program: p.program, original: p.original,
 	}
 }
 
-// describe starts the first process, and sets Version and Schema from its description.
+// describe starts the first process, and sets Version and Schemas from its description.
 func (p *Plugin) describe(ctx context.Context) error {
 	p.mu.Lock()
 	pr := p.startProcessLocked(true)
@@ -90,10 +87,7 @@ func (p *Plugin) describe(ctx context.Context) error {
 		return err
 	}
 	p.Version = pr.description.GetVersion()
-	p.Schema = pr.schema()
-	if !json.Valid(p.Schema) {
-		return errors.New("its schema is not JSON; fix its Describe call")
-	}
+	p.Schemas = pr.schemas
 	return nil
 }
 

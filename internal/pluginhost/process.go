@@ -1,7 +1,6 @@
 package pluginhost
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +26,11 @@ type process struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	ready       chan struct{} // Closed when the process can take runs. The three fields below are then set.
+	ready       chan struct{} // Closed when the process can take runs. The four fields below are then set.
 	child       *child
 	conn        *connection
 	description *proto.Description
+	schemas     Schemas
 
 	exited chan struct{} // Closed when the process has been cleaned up. err then says why it ended.
 	err    error
@@ -85,11 +85,6 @@ func (pr *process) waitUntilRunnable(ctx context.Context) error {
 		return pr.crashError()
 	}
 	return nil
-}
-
-// schema returns the schema that the process reported. If it reported none, the result accepts any object.
-func (pr *process) schema() []byte {
-	return []byte(cmp.Or(pr.description.GetSchema(), `{"type":"object"}`))
 }
 
 // run starts the process after delay, and returns when it has ended and been cleaned up.
@@ -150,6 +145,9 @@ func (pr *process) describe(ctx context.Context) (err error) {
 	pr.description, err = pr.conn.describe(ctx)
 	if pr.description.GetWatchesLifeline() {
 		pr.child.relyOnLifeline()
+	}
+	if err == nil {
+		pr.schemas, err = SchemasOf(pr.description)
 	}
 	return err
 }

@@ -29,6 +29,8 @@ type Failure struct {
 	Message    string
 	Permanent  bool
 	RetryAfter time.Duration
+	// Unschedule says which triggers to stop. If it is set, so is Permanent.
+	Unschedule proto.Failure_Unschedule
 	// Veto means that a veto listener refused a run. It can be true only if Veto was set in the Start message.
 	Veto bool
 	// CommandFailed means that Message only says how a command ended. The command's output may give the cause.
@@ -50,7 +52,8 @@ type Success struct {
 
 // parseResult returns the run's success or its failure. It validates the result,
 // because a plugin that does not use the SDK may send an invalid one.
-func parseResult(start *proto.Start, result *proto.Result) (Success, error) {
+// committedState is nil if the state in the store is not known.
+func parseResult(start *proto.Start, committedState []byte, result *proto.Result) (Success, error) {
 	if result.GetFailure() != nil {
 		return Success{}, parseFailure(start, result.GetFailure())
 	}
@@ -65,7 +68,7 @@ func parseResult(start *proto.Start, result *proto.Result) (Success, error) {
 	if err != nil {
 		return Success{}, &Failure{Message: "cannot keep the job's new state: " + err.Error()}
 	}
-	if !jobstate.Same(state, start.GetState()) {
+	if committedState == nil || !jobstate.Same(state, committedState) {
 		success.State = state
 	}
 	return success, nil
@@ -79,8 +82,9 @@ func parseFailure(start *proto.Start, sent *proto.Failure) error {
 		return ErrLeaseExpired
 	case sent.GetVeto() && start.GetVeto():
 		failure.Veto = true
-	case sent.GetPermanent():
+	case sent.GetPermanent() || sent.GetUnschedule() != proto.Failure_NONE:
 		failure.Permanent = true
+		failure.Unschedule = sent.GetUnschedule()
 	case sent.GetRetryAfter() != nil:
 		failure.RetryAfter = max(sent.GetRetryAfter().AsDuration(), time.Millisecond)
 	}

@@ -59,6 +59,8 @@ func (p probe) useRunAPI(ctx context.Context, run *sdk.Run) error {
 			})
 		}
 		callers.Wait()
+	default:
+		return p.useLongRunAPI(ctx, run)
 	}
 	return nil
 }
@@ -153,6 +155,23 @@ func (r *recorder) AddTrigger(_ context.Context, job string, trigger []byte) err
 func (r *recorder) RemoveTrigger(_ context.Context, job, trigger string) error {
 	r.calls = append(r.calls, job+" - "+trigger)
 	return errors.New("no trigger " + trigger)
+}
+
+func (r *recorder) Enqueue(_ context.Context, request *proto.Enqueue) error {
+	r.calls = append(r.calls, fmt.Sprintf("%s run %s at %d key %s", request.GetJob(), request.GetInputs(), request.GetAt().GetSeconds(), request.GetKey()))
+	return nil
+}
+
+// Checkpoint fails for a state that contains "lost", as if the reply had been lost.
+func (r *recorder) Checkpoint(ctx context.Context, state []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r.calls = append(r.calls, "checkpoint "+string(state))
+	if strings.Contains(string(state), "lost") {
+		return errors.New("no reply")
+	}
+	return nil
 }
 
 func (*recorder) AttemptEnded(context.Context, string) (bool, error) { return false, nil }

@@ -38,6 +38,8 @@ type RunOptions struct {
 	OnUnkillable func(processes string)
 	// OnUsage, if set, gets what the run's commands used, if the plugin reports that.
 	OnUsage func(usage *proto.Usage)
+	// OnProgress, if set, gets each report of the run's progress, and may keep it.
+	OnProgress func(progress *proto.Progress)
 	// Scheduler answers the job's calls to the engine. If it is nil, each call gets an error.
 	Scheduler Scheduler
 	// Leased ends the run if the lease expires. See Host.Lease.
@@ -72,12 +74,12 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 			return Success{}, context.Cause(ctx)
 		}
 		start.Lease = nil
-		r := &run{process: p.acquire(), start: start, opts: opts, grace: start.GetCancelGrace().AsDuration()}
+		r := &run{process: p.acquire(), start: start, committedState: start.GetState(), opts: opts, grace: start.GetCancelGrace().AsDuration()}
 		result, err := r.execute(ctx)
 		p.release(r.process, err == nil, r.abandoned)
 		switch {
 		case err == nil:
-			return parseResult(start, result)
+			return parseResult(start, r.committedState, result)
 		case errors.Is(err, ErrCrashed) && p.host.lease.hasExpiredSince(start.GetLease()):
 			return Success{}, ErrLeaseExpired
 		case !errors.Is(err, errNotSent):
@@ -94,6 +96,8 @@ type run struct {
 	opts    RunOptions
 	grace   time.Duration
 	sentAt  time.Time
+	// committedState is the job's state in the store. It is nil if a checkpoint may or may not have been saved.
+	committedState []byte
 
 	mu sync.Mutex // abandonTimer's goroutine uses the fields below too.
 	// groups are the process groups that the plugin has reported. It is nil before the first report.
@@ -110,7 +114,7 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	if err := pr.waitUntilRunnable(ctx); err != nil {
 		return nil, err
 	}
-	if r.opts.Schema != nil && pr.plugin.program.isScript && !bytes.Equal(r.opts.Schema, pr.schema()) {
+	if r.opts.Schema != nil && pr.plugin.program.isScript && !bytes.Equal(r.opts.Schema, pr.schemas[r.start.GetJobType()]) {
 		return nil, pr.plugin.crashError("it restarted with a different schema before it received the run")
 	}
 	if r.opts.Leased {
@@ -184,8 +188,12 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 			r.setUnkillable(kind.Unkillable)
 		case *proto.PluginMessage_StopWithin:
 			r.extendStop(kind.StopWithin.AsDuration())
+		case *proto.PluginMessage_Progress:
+			if r.opts.OnProgress != nil {
+				r.opts.OnProgress(kind.Progress)
+			}
 		case *proto.PluginMessage_Call:
-			for _, reply := range answerCall(ctx, r.opts.Scheduler, kind.Call) {
+			for _, reply := range r.answerCall(ctx, kind.Call) {
 				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv returns any error.
 			}
 		}

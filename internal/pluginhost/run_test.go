@@ -169,8 +169,8 @@ func TestPluginWithoutTheSDK(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	p := f.plugin("bare")
-	if p.Version != "0.1" || string(p.Schema) != `{"type":"object"}` {
-		t.Errorf("got version %q and schema %s", p.Version, p.Schema)
+	if p.Version != "0.1" || string(p.Schemas[""]) != `{"type":"object"}` {
+		t.Errorf("got version %q and schema %s", p.Version, p.Schemas)
 	}
 	if got := strings.Join(f.seen("stderr=false"), ""); got != "starting\nalmost there..." {
 		t.Errorf("before the handshake, got %q", got)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/internal/jobstate"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 
 	protobuf "google.golang.org/protobuf/proto"
@@ -21,14 +22,19 @@ type Scheduler interface {
 	// AddTrigger adds a trigger to a job. The trigger is unvalidated JSON with the keys of config.TriggerSpec.
 	AddTrigger(ctx context.Context, job string, trigger []byte) error
 	RemoveTrigger(ctx context.Context, job, trigger string) error
+	// Enqueue queues a run. The request is unvalidated.
+	Enqueue(ctx context.Context, request *proto.Enqueue) error
+	// Checkpoint returns when the job's state is committed. The state is valid and compact. Its context ends
+	// one grace period after the run's context.
+	Checkpoint(ctx context.Context, state []byte) error
 	// AttemptEnded reports whether the attempt with this id is known to have ended. It returns false for an
 	// attempt that was not started by this scheduler or its cluster.
 	AttemptEnded(ctx context.Context, id string) (bool, error)
 }
 
 // answerCall executes a call, and returns the messages of its reply.
-func answerCall(ctx context.Context, scheduler Scheduler, call *proto.Call) []*proto.Reply {
-	answer, err := dispatchCall(ctx, scheduler, call)
+func (r *run) answerCall(ctx context.Context, call *proto.Call) []*proto.Reply {
+	answer, err := r.dispatchCall(ctx, call)
 	if err != nil {
 		text := strings.ToValidUTF8(cmp.Or(err.Error(), "refused"), "\uFFFD")
 		return []*proto.Reply{{Id: call.GetId(), Error: text}}
@@ -50,7 +56,8 @@ func answerCall(ctx context.Context, scheduler Scheduler, call *proto.Call) []*p
 	return append(replies, reply)
 }
 
-func dispatchCall(ctx context.Context, scheduler Scheduler, call *proto.Call) (*proto.Reply, error) {
+func (r *run) dispatchCall(ctx context.Context, call *proto.Call) (*proto.Reply, error) {
+	scheduler := r.opts.Scheduler
 	if scheduler == nil {
 		return nil, errors.New("this run has no scheduler to ask")
 	}
@@ -65,6 +72,31 @@ func dispatchCall(ctx context.Context, scheduler Scheduler, call *proto.Call) (*
 		return nil, scheduler.AddTrigger(ctx, kind.AddTrigger.GetJob(), kind.AddTrigger.GetTrigger())
 	case *proto.Call_RemoveTrigger:
 		return nil, scheduler.RemoveTrigger(ctx, kind.RemoveTrigger.GetJob(), kind.RemoveTrigger.GetTrigger())
+	case *proto.Call_Enqueue:
+		return nil, scheduler.Enqueue(ctx, kind.Enqueue)
+	case *proto.Call_Checkpoint:
+		return nil, r.checkpoint(ctx, kind.Checkpoint.GetState())
 	}
 	return nil, errors.New("this version of Sidereal does not support that call")
+}
+
+// checkpoint saves the job's state. A cancelled run can still do so during its grace period.
+func (r *run) checkpoint(runCtx context.Context, text []byte) error {
+	state, err := jobstate.Compact(text)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(runCtx))
+	defer cancel(nil)
+	stop := context.AfterFunc(runCtx, func() {
+		waitClosed(ctx.Done(), r.grace)
+		cancel(errors.New("the run's grace period ended before the state was committed"))
+	})
+	defer stop()
+	r.committedState = nil
+	if err := r.opts.Scheduler.Checkpoint(ctx, state); err != nil {
+		return err
+	}
+	r.committedState = state
+	return nil
 }

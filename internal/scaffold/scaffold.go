@@ -1,4 +1,4 @@
-// Package scaffold writes the Go module of a new plugin.
+// Package scaffold writes the source of a new plugin, in Go or Python.
 package scaffold
 
 import (
@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"text/template"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/python"
 )
 
 const moduleLine = "module github.com/sidereal-scheduler/sidereal"
@@ -49,26 +51,73 @@ func FindCheckout(dir string) (*Checkout, error) {
 	}
 }
 
-// Write creates dir, which must not exist, and writes the source of a plugin with that name into it.
-func Write(dir, name string, sdk *Checkout) error {
+// values are what the templates read.
+type values struct {
+	Name string
+	SDK  *Checkout
+}
+
+// WriteGo creates dir, which must not exist, and writes the Go module of a plugin with that name into it.
+func WriteGo(dir, name string, sdk *Checkout) error {
+	return create(dir, func() error {
+		for _, file := range []string{"go.mod", "go.sum", "jobs.yaml", "main.go", "main_test.go"} {
+			if err := render("go/"+file, values{name, sdk}, filepath.Join(dir, file), 0o644); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// WritePython creates dir, which must not exist. It writes a jobs file, a Python plugin with that name,
+// and a copy of the SDK into it.
+func WritePython(dir, name string) error {
+	plugins := filepath.Join(dir, "plugins")
+	return create(dir, func() error {
+		if err := fs.WalkDir(python.SDK, ".", copyTo(plugins)); err != nil {
+			return err
+		}
+		return errors.Join(
+			render("python/plugin", values{Name: name}, filepath.Join(plugins, "sidereal-plugin-"+name), 0o755),
+			render("python/jobs.yaml", values{Name: name}, filepath.Join(dir, "jobs.yaml"), 0o644),
+		)
+	})
+}
+
+// copyTo copies the Python SDK's files. Unlike os.CopyFS, it never makes them writable by other users.
+func copyTo(dir string) fs.WalkDirFunc {
+	return func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.Mkdir(filepath.Join(dir, path), 0o755)
+		}
+		content, err := python.SDK.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, path), content, 0o644)
+	}
+}
+
+// create makes dir, and calls fill. If that fails, it removes dir.
+func create(dir string, fill func() error) error {
 	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists; remove it, or choose another name", dir)
 	} else if err != nil {
 		return err
 	}
-	values := struct {
-		Name string
-		SDK  *Checkout
-	}{name, sdk}
-	for _, t := range template.Must(template.ParseFS(templates, "template/*")).Templates() {
-		var text bytes.Buffer
-		err := t.Execute(&text, values)
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, strings.TrimSuffix(t.Name(), ".tmpl")), text.Bytes(), 0o644)
-		}
-		if err != nil {
-			return errors.Join(err, os.RemoveAll(dir))
-		}
+	if err := fill(); err != nil {
+		return errors.Join(err, os.RemoveAll(dir))
 	}
 	return nil
+}
+
+func render(name string, v values, path string, mode fs.FileMode) error {
+	var text bytes.Buffer
+	if err := template.Must(template.ParseFS(templates, "template/"+name+".tmpl")).Execute(&text, v); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text.Bytes(), mode)
 }

@@ -52,10 +52,11 @@ func (s *Server) follow(ctx context.Context, in *outputRequest) (func(*stream), 
 
 // follower tracks what a client has received of a run. It does not keep the record or the output, because they may be large.
 type follower struct {
-	run     event.RunID
-	from    int64
-	status  model.Status
-	attempt int
+	run      event.RunID
+	from     int64
+	status   model.Status
+	attempt  int
+	progress model.Progress
 	// digest is the hash of the stored output, computed with seed.
 	digest uint64
 	seed   maphash.Seed
@@ -71,7 +72,11 @@ func (s *Server) addUpdate(st *stream, f *follower) error {
 		return err
 	}
 	digest := maphash.Bytes(f.seed, raw.Data)
-	if digest == f.digest && raw.Record.Status == f.status && raw.Record.Attempt == f.attempt {
+	var progress model.Progress
+	if detail := raw.Record.Detail; detail != nil && detail.Progress != nil {
+		progress = *detail.Progress
+	}
+	if digest == f.digest && raw.Record.Status == f.status && raw.Record.Attempt == f.attempt && progress == f.progress {
 		return nil
 	}
 	out, err := decodeOutput(st.ctx, &raw, f.from)
@@ -83,6 +88,7 @@ func (s *Server) addUpdate(st *stream, f *follower) error {
 	f.from = out.Next
 	f.status = raw.Record.Status
 	f.attempt = raw.Record.Attempt
+	f.progress = progress
 	f.digest = digest
 	return nil
 }

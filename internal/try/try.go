@@ -4,7 +4,6 @@ package try
 
 import (
 	"context"
-	"errors"
 	"os"
 	"sync"
 	"time"
@@ -22,8 +21,8 @@ import (
 )
 
 // Run executes a run that Plan returned. output gets each line as it is printed, masked,
-// from any goroutine. Cancelling ctx cancels the run.
-func Run(ctx context.Context, cfg *config.Config, start *model.Start, output event.Sink) (model.Result, error) {
+// from any goroutine. report gets the run's checkpoints and progress, as commands. Cancelling ctx cancels the run.
+func Run(ctx context.Context, cfg *config.Config, start *model.Start, output event.Sink, report func(*model.Command)) (model.Result, error) {
 	copies, err := os.MkdirTemp("", "sidereal-try-")
 	if err != nil {
 		return model.Result{}, err
@@ -39,7 +38,7 @@ func Run(ctx context.Context, cfg *config.Config, start *model.Start, output eve
 	defer plugins.Close()
 
 	// A first attempt with no ping needs neither Outputs nor Warn.
-	scheduler := service.WithSuggestions(newReadOnlyScheduler(ctx, cfg))
+	scheduler := service.WithSuggestions(newReadOnlyScheduler(ctx, cfg, report))
 	w := worker.New(worker.Options{Plugins: plugins, Secrets: secrets, Events: output, Scheduler: scheduler})
 	defer w.Close()
 	w.SetConfig(cfg)
@@ -57,11 +56,12 @@ func (r reporter) Done(result model.Result) { r <- result }
 // readOnlyScheduler answers a plugin's calls like a scheduler that has just loaded the file.
 type readOnlyScheduler struct {
 	// node is created on the first call, because most jobs make none.
-	node func() (*virtual.Node, error)
+	node   func() (*virtual.Node, error)
+	report func(*model.Command)
 }
 
-func newReadOnlyScheduler(ctx context.Context, cfg *config.Config) readOnlyScheduler {
-	return readOnlyScheduler{sync.OnceValues(func() (*virtual.Node, error) {
+func newReadOnlyScheduler(ctx context.Context, cfg *config.Config, report func(*model.Command)) readOnlyScheduler {
+	return readOnlyScheduler{report: report, node: sync.OnceValues(func() (*virtual.Node, error) {
 		node := &virtual.Node{Store: memory.New(), Now: time.Now(), Work: neverEnds}
 		if err := node.Start(ctx, cfg); err != nil {
 			return nil, err
@@ -82,6 +82,10 @@ func (s readOnlyScheduler) Ask(_ context.Context, query model.Query) (model.Answ
 	return node.Answer(query), nil
 }
 
-func (readOnlyScheduler) Do(context.Context, ...model.Command) ([]model.Reply, error) {
-	return nil, errors.New("`sidereal try` cannot change the scheduler")
+// Do accepts the worker's commands, which are checkpoints and progress reports, and stores nothing.
+func (s readOnlyScheduler) Do(_ context.Context, commands ...model.Command) ([]model.Reply, error) {
+	for i := range commands {
+		s.report(&commands[i])
+	}
+	return make([]model.Reply, len(commands)), nil
 }

@@ -54,7 +54,7 @@ func TestAJobHasASchedulerToAsk(t *testing.T) {
 	if err != nil || start.Job.Ping != "" || cfg.Jobs[0].Ping == "" {
 		t.Fatalf("planned %+v, %v", start, err)
 	}
-	got, err := Run(t.Context(), cfg, start, discard{})
+	got, err := Run(t.Context(), cfg, start, discard{}, func(*model.Command) {})
 	if err != nil || got.Status != model.Succeeded || len(got.Commands) != 1 || got.Commands[0].NewTrigger.Name != "again" {
 		t.Errorf("%+v, %v", got, err)
 	}

@@ -34,11 +34,13 @@ type call struct {
 	traceParent string
 	// inputs are the run's inputs as the plugin gets them: in the job's types, and with its defaults.
 	inputs input.Values
-	// commands are the changes to triggers that the plugin has requested.
+	// commands are the changes to triggers and the queued runs that the plugin has requested.
 	commands     []model.Command
 	commandBytes int
 	// usage is nil unless the plugin has reported it.
 	usage *model.Usage
+	// pluginVersion is empty unless the call was sent to a drop-in.
+	pluginVersion string
 }
 
 func (c *call) do(ctx context.Context) model.Result {
@@ -61,6 +63,7 @@ func (c *call) do(ctx context.Context) model.Result {
 	result := c.resultOf(err, cancelled)
 	result.Output = kept
 	result.Usage = c.usage
+	result.PluginVersion = c.pluginVersion
 	result.Ticket = c.Ticket
 	result.FinishedAt = time.Now().UTC().Truncate(time.Millisecond)
 	if result.Status == model.Succeeded && !c.veto {
@@ -101,7 +104,7 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 		// SetConfig registers passwords for masking only for the jobs in the file.
 		c.worker.opts.Secrets.LearnLikely(literalSecrets(c.data))
 	}
-	schema, err := plugin.NextRunSchema(ctx)
+	schema, err := plugin.NextRunSchema(ctx, c.jobType())
 	if err != nil {
 		return success, err
 	}
@@ -109,13 +112,30 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 	if err != nil {
 		return success, err
 	}
+	c.pluginVersion = recordedVersion(plugin)
 	success, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
 		OnOutput: c.print, OnUnkillable: c.reportUnkillable, OnUsage: c.setUsage, Scheduler: c, Leased: c.Leased, Schema: schema,
+		OnProgress: c.reportProgress,
 	})
 	if err != nil {
 		return success, err
 	}
 	return success, c.checkSuccess(&success)
+}
+
+// recordedVersion returns the plugin's version for the run's record. A built-in has none, because its version
+// is Sidereal's. That keeps the records of most runs small.
+func recordedVersion(plugin *pluginhost.Plugin) string {
+	const maxBytes = 64
+	if plugin.IsBuiltin() {
+		return ""
+	}
+	return cutText(oneLine(plugin.Version), maxBytes)
+}
+
+// cutText returns at most limit bytes of valid UTF-8 from the start of text.
+func cutText(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
 // checkSuccess returns an error if the state or the results of a call must not be stored.
@@ -142,6 +162,7 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 		Run:           c.Run.String(),
 		Job:           c.Job.Key,
 		Partition:     protoString(c.Partition),
+		JobType:       c.jobType(),
 		Trigger:       c.Trigger,
 		Dir:           []byte(c.configState.dir),
 		StateDir:      []byte(c.worker.opts.StateDir),

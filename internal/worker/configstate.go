@@ -68,10 +68,17 @@ func (w *Worker) configStateOf(c *config.Config) *configState {
 
 // plugin returns the version of the plugin that goes with the call's config.
 func (c *call) plugin(ctx context.Context) (*pluginhost.Plugin, error) {
-	active, err := c.worker.opts.Plugins.Describe(ctx, c.configState.pluginDir, c.definition.Plugin)
+	name, _ := config.SplitPlugin(c.definition.Plugin)
+	active, err := c.worker.opts.Plugins.Describe(ctx, c.configState.pluginDir, name)
 	// SetConfig pins the old versions before it activates new ones. If active is too new, pinned is therefore already set.
-	if pinned := c.configState.pinned.Load(); pinned != nil && (*pinned)[c.definition.Plugin] != nil {
-		return (*pinned)[c.definition.Plugin], nil
+	if pinned := c.configState.pinned.Load(); pinned != nil && (*pinned)[name] != nil {
+		return (*pinned)[name], nil
 	}
 	return active, err
+}
+
+// jobType returns the call's job type, or "" if its plugin key has none.
+func (c *call) jobType() string {
+	_, jobType := config.SplitPlugin(c.definition.Plugin)
+	return jobType
 }

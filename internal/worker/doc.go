@@ -13,8 +13,9 @@
 //  4. masks the output, logs it, and keeps its beginning and end for the history;
 //  5. converts the plugin's result to a model.Result.
 //
-// The job's new state and its changes to triggers are part of that result, so the
-// engine commits them together with the success.
+// The job's new state, its queued runs and its changes to triggers are part of that
+// result, so the engine commits them together with the success. A checkpoint and a
+// progress report are commands, which carry the run's ticket.
 //
 // Secrets are resolved here, as late as possible, and must never reach the store or
 // the log. Package secret masks them in output and errors. A state or a trigger

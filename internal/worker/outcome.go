@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -20,6 +21,11 @@ const (
 )
 
 var errTimeout = errors.New("timed out")
+
+var unscheduleValues = map[proto.Failure_Unschedule]model.Unschedule{
+	proto.Failure_TRIGGER:      model.UnscheduleTrigger,
+	proto.Failure_ALL_TRIGGERS: model.UnscheduleAll,
+}
 
 // cancellation is the cause with which the engine cancels a run's context.
 type cancellation event.Reason
@@ -60,6 +66,9 @@ func (c *call) resultOf(err, cancelled error) model.Result {
 		return model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.definition.Key, result.Error)}
 	}
 	result.Permanent = failure.Permanent
+	if !c.veto {
+		result.Unschedule = unscheduleValues[failure.Unschedule]
+	}
 	result.RetryAfter = min(failure.RetryAfter, maxRetryAfter)
 	return result
 }

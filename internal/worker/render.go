@@ -24,8 +24,8 @@ type schemaCache struct {
 }
 
 // runSchema returns the schema that the data of a plugin's next run must match. Each is compiled only once.
-func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin) (*data.Schema, error) {
-	text, err := p.NextRunSchema(ctx)
+func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin, jobType string) (*data.Schema, error) {
+	text, err := p.NextRunSchema(ctx, jobType)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (r renderedData) isValidFor(schema *data.Schema, p *pluginhost.Plugin) bool
 
 // render returns the call's data as JSON, with its references resolved.
 func (c *call) render(ctx context.Context, p *pluginhost.Plugin) ([]byte, error) {
-	schema, err := c.worker.runSchema(ctx, p)
+	schema, err := c.worker.runSchema(ctx, p, c.jobType())
 	if err != nil {
 		return nil, err
 	}

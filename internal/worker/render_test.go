@@ -15,7 +15,7 @@ func TestDataFollowsThePluginsVersion(t *testing.T) {
 	r.configState.cacheSpace.Store(2)
 	r.data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
 	for wanted, want := range map[string]string{"string": `{"n":"010"}`, "integer": `{"n":10}`} {
-		p := &pluginhost.Plugin{Schema: []byte(`{"properties":{"n":{"type":"` + wanted + `"}}}`)}
+		p := &pluginhost.Plugin{Schemas: pluginhost.Schemas{"": []byte(`{"properties":{"n":{"type":"` + wanted + `"}}}`)}}
 		first, err := r.render(t.Context(), p)
 		if string(first) != want {
 			t.Fatalf("as %s: %s, %v", wanted, first, err)
@@ -24,7 +24,7 @@ func TestDataFollowsThePluginsVersion(t *testing.T) {
 			t.Error("constant data was rendered twice")
 		}
 	}
-	if _, err := w.runSchema(t.Context(), &pluginhost.Plugin{Name: "odd", Schema: []byte(`{"type":5}`)}); err == nil || !strings.Contains(err.Error(), `plugin "odd"`) {
+	if _, err := w.runSchema(t.Context(), &pluginhost.Plugin{Name: "odd", Schemas: pluginhost.Schemas{"": []byte(`{"type":5}`)}}, ""); err == nil || !strings.Contains(err.Error(), `plugin "odd"`) {
 		t.Errorf("a bad schema: %v", err)
 	}
 }

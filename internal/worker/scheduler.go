@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// These limit one run's changes to triggers, because they are saved in one commit, which other jobs wait for.
+	// These limit one run's changes to triggers and queued runs, because they are saved in one commit, which other jobs wait for.
 	maxCommands     = 10_000
 	maxCommandBytes = 4 << 20
 	// jobsPageSize is the number of jobs in one query to the engine.
@@ -77,13 +77,34 @@ func (c *call) RemoveTrigger(ctx context.Context, job, trigger string) error {
 	return c.addCommand(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
 }
 
+// Enqueue implements pluginhost.Scheduler.
+func (c *call) Enqueue(ctx context.Context, request *proto.Enqueue) error {
+	// Only an operator can start a run of a paused job.
+	command := model.Command{Verb: model.DoTrigger, Job: request.GetJob(), Trigger: request.GetTrigger(), Key: request.GetKey(), WaitIfPaused: true}
+	if inputs := request.GetInputs(); len(inputs) > 0 {
+		if err := json.Unmarshal(inputs, &command.Inputs); err != nil {
+			return fmt.Errorf("cannot read the inputs: %w", err)
+		}
+	}
+	if at := request.GetAt(); at != nil {
+		if err := at.CheckValid(); err != nil {
+			return errors.New("the run's time is not valid; its year must be from 1971 to 9998")
+		}
+		command.At = at.AsTime()
+	}
+	if c.containsSecret(request.GetInputs()) || c.containsSecret([]byte(command.Key)) {
+		return fmt.Errorf("cannot queue the run: %w", errSecret)
+	}
+	return c.addCommand(ctx, command, len(request.GetInputs())+len(command.Key))
+}
+
 // addCommand validates a command with the engine, and saves it to be committed with the run's success.
 func (c *call) addCommand(ctx context.Context, command model.Command, size int) error {
 	switch {
 	case c.veto:
-		return errors.New("a veto listener cannot change triggers")
+		return errors.New("a veto listener cannot queue runs or change triggers")
 	case len(c.commands) == maxCommands || c.commandBytes+size > maxCommandBytes:
-		return fmt.Errorf("one run's changes to triggers are past the limit of %d, or %d MiB; leave the rest to the next run", maxCommands, maxCommandBytes>>20)
+		return fmt.Errorf("one run's queued runs and changes to triggers are past the limit of %d, or %d MiB; leave the rest to the next run", maxCommands, maxCommandBytes>>20)
 	}
 	if _, err := c.ask(ctx, model.Query{Check: &command}); err != nil {
 		return err

@@ -87,7 +87,7 @@ jobs:
 		t.Errorf("%+v", got)
 	}
 	start.Vetoes = r.cfg.Jobs[len(r.cfg.Jobs)-1:]
-	if got := r.run(t, start); !strings.HasSuffix(got.Error, "cannot change triggers") || got.Commands != nil {
+	if got := r.run(t, start); !strings.HasSuffix(got.Error, "cannot queue runs or change triggers") || got.Commands != nil {
 		t.Errorf("a veto listener: %+v", got)
 	}
 	for _, full := range []*call{{commands: make([]model.Command, maxCommands)}, {commandBytes: maxCommandBytes}} {

@@ -31,7 +31,7 @@ type Options struct {
 	Events event.Sink
 	// Warn gets scheduler.warning events, already masked, such as that of a failed ping.
 	Warn func(event.Event)
-	// Scheduler answers plugins' calls about jobs and triggers.
+	// Scheduler answers plugins' calls, and saves their checkpoints and progress.
 	Scheduler engine.Scheduler
 	// Outputs is used to read the output of a run's earlier attempts, and the outcome that a ping reports.
 	Outputs Outputs
@@ -53,6 +53,7 @@ type Worker struct {
 	superseded sync.Map
 	schemas    schemaCache
 	pings      *pinger
+	progress   progressQueue
 	// outputBudget is nil if the process has no memory limit.
 	outputBudget *output.Budget
 
@@ -92,6 +93,7 @@ func (w *Worker) Start(start model.Start, reporter engine.Reporter) {
 		result := r.do(ctx)
 		cancel(nil)
 		w.remove(r)
+		w.progress.remove(r)
 		reporter.Done(result)
 	}()
 }

@@ -3,7 +3,7 @@
 package proto
 
 //go:generate sh ../../tools/protoc/generate.sh plugin.proto
-//go:generate protoc --python_out=../../examples/python/plugins plugin.proto
+//go:generate protoc --python_out=../python/sidereal_plugin --pyi_out=../python/sidereal_plugin plugin.proto
 
 const (
 	// Version is the protocol's version in the handshake. Compatible additions do not change it.

@@ -36,7 +36,7 @@ func (Duration) Schema() string {
 // does for each run. A field that is still zero, and whose key is missing, gets
 // its default. It is for tests.
 func Decode(data []byte, job Job) error {
-	s, err := jobTypeOf(job)
+	s, err := dataTypeOf(job)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func Decode(data []byte, job Job) error {
 }
 
 // decode fills job, a pointer to the struct that s describes.
-func (s *jobType) decode(data []byte, job Job) (err error) {
+func (s *dataType) decode(data []byte, job Job) (err error) {
 	if s.rest != nil {
 		data, err = s.takeRest(data, job)
 		if err != nil {
@@ -58,7 +58,7 @@ func (s *jobType) decode(data []byte, job Job) (err error) {
 }
 
 // takeRest fills job's Rest field, and returns the data for its other fields.
-func (s *jobType) takeRest(data []byte, job Job) ([]byte, error) {
+func (s *dataType) takeRest(data []byte, job Job) ([]byte, error) {
 	// encoding/json ignores case, so it must not see a key such as "Dir" beside a field for "dir".
 	field := reflect.ValueOf(job).Elem().FieldByIndex(s.rest)
 	rest := maps.Clone(field.Interface().(Rest)) // A test may have set some.

@@ -16,13 +16,15 @@ import (
 const maxErrorText = 64 << 10
 
 // Failure is an error that tells the engine what to do next. [Permanent],
-// [RetryAfter] and [Veto] make one. It may be wrapped. If an error
-// has several, the outermost one is used.
+// [RetryAfter], [Unschedule], [UnscheduleAll] and [Veto] make one. It may be wrapped.
+// If an error has several, the outermost one is used.
 type Failure struct {
 	Err        error
 	Permanent  bool
 	RetryAfter time.Duration
 	Veto       bool
+	// Unschedule and UnscheduleAll each imply Permanent.
+	Unschedule, UnscheduleAll bool
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
@@ -45,6 +47,27 @@ func RetryAfter(d time.Duration, err error) error {
 		return nil
 	}
 	return &Failure{Err: err, RetryAfter: max(d, time.Millisecond)}
+}
+
+// Unschedule fails the run with no retry, and stops the trigger that started it, in one commit.
+// A trigger that was added at run time is removed. A trigger in the jobs file stays stopped until
+// "sidereal resume". If no schedule started the run, Unschedule is the same as [Permanent].
+// It returns nil if err is nil.
+func Unschedule(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Failure{Err: err, Permanent: true, Unschedule: true}
+}
+
+// UnscheduleAll fails the run with no retry, and stops all the job's triggers, in one commit.
+// It does so by pausing the job, or only the run's partition if it has one. No trigger is
+// removed, and "sidereal resume" starts them again. It returns nil if err is nil.
+func UnscheduleAll(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Failure{Err: err, Permanent: true, UnscheduleAll: true}
 }
 
 // Veto is a veto listener's answer that the run must not start. Unless
@@ -76,6 +99,11 @@ func failureOf(err error) *proto.Failure {
 	if f, ok := errors.AsType[*Failure](err); ok {
 		failure.Permanent = f.Permanent
 		failure.Veto = f.Veto
+		if f.UnscheduleAll {
+			failure.Unschedule = proto.Failure_ALL_TRIGGERS
+		} else if f.Unschedule {
+			failure.Unschedule = proto.Failure_TRIGGER
+		}
 		if f.RetryAfter > 0 {
 			failure.RetryAfter = durationpb.New(f.RetryAfter)
 		}

@@ -43,7 +43,7 @@ func (s *server) startRun(ctx context.Context, start *proto.Start, conn *runConn
 			cancel(nil)
 			_ = conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
 		}()
-		err := s.runJob(ctx, start.GetData(), run)
+		err := s.runJob(ctx, start, run)
 		if IsSkip(err) {
 			result.Skip = true
 			err = nil
@@ -53,12 +53,16 @@ func (s *server) startRun(ctx context.Context, start *proto.Start, conn *runConn
 	return func() { cancel(nil) }
 }
 
-func (s *server) runJob(ctx context.Context, data []byte, run *Run) error {
+func (s *server) runJob(ctx context.Context, start *proto.Start, run *Run) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	job := s.newJob()
-	if err := s.jobType.decode(data, job); err != nil {
+	i := slices.IndexFunc(s.types, func(t servedType) bool { return t.name == start.GetJobType() })
+	if i < 0 {
+		return fmt.Errorf("the plugin has no job type %q", start.GetJobType())
+	}
+	job := s.types[i].newJob()
+	if err := s.types[i].data.decode(start.GetData(), job); err != nil {
 		return fmt.Errorf("bad data: %w", err)
 	}
 	return job.Run(ctx, run)
@@ -134,6 +138,7 @@ type runConn struct {
 	ended     bool // Guarded by sender.mu.
 	calls     calls
 	usage     usageTotal
+	progress  progressSender
 }
 
 func (c *runConn) send(message *proto.PluginMessage) error {

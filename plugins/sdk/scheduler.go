@@ -22,6 +22,8 @@ type Scheduler interface {
 	AddTrigger(ctx context.Context, job string, trigger Trigger) error
 	// RemoveTrigger removes one of a job's triggers, by name.
 	RemoveTrigger(ctx context.Context, job, name string) error
+	// Enqueue queues one run of a job. If that job is paused, the run waits.
+	Enqueue(ctx context.Context, job string, request Request) error
 }
 
 // Trigger is a trigger to add. Its fields are the keys of one in a jobs file.

@@ -18,8 +18,8 @@ type Schema interface {
 	Schema() string
 }
 
-// jobType describes a job's struct.
-type jobType struct {
+// dataType describes a job's struct.
+type dataType struct {
 	schema string
 	keys   []string // The data keys that have a field.
 	rest   []int    // The index of its Rest field, if it has one.
@@ -29,14 +29,14 @@ type jobType struct {
 
 // SchemaOf returns the JSON Schema that [Serve] gives for job, a pointer to a struct.
 func SchemaOf(job Job) (string, error) {
-	s, err := jobTypeOf(job)
+	s, err := dataTypeOf(job)
 	if err != nil {
 		return "", err
 	}
 	return s.schema, nil
 }
 
-func jobTypeOf(job Job) (s *jobType, err error) {
+func dataTypeOf(job Job) (s *dataType, err error) {
 	t := reflect.TypeOf(job)
 	if t == nil || t.Kind() != reflect.Pointer {
 		return nil, fmt.Errorf("%v is not a pointer to a struct", t)
@@ -45,7 +45,7 @@ func jobTypeOf(job Job) (s *jobType, err error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%v is not a struct", t)
 	}
-	s = new(jobType)
+	s = new(dataType)
 	for field := range t.Fields() {
 		if field.Type != reflect.TypeFor[Rest]() {
 			continue

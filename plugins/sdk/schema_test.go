@@ -68,7 +68,7 @@ func TestSchemaAllowsWhatDecodes(t *testing.T) {
 		{&open{}, `{"dir": "a", "x": [1]}`, true},
 		{&open{}, `{"dir": 1}`, false},
 	} {
-		s, err := jobTypeOf(c.job)
+		s, err := dataTypeOf(c.job)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -99,7 +99,7 @@ func validate(t *testing.T, schema, data string) error {
 
 func TestRestTakesExactlyTheOtherKeys(t *testing.T) {
 	var got open
-	s, err := jobTypeOf(&got)
+	s, err := dataTypeOf(&got)
 	if err == nil {
 		err = s.decode([]byte(`{"dir": "a", "DIR": "b", "n": 1.10}`), &got)
 	}
@@ -125,7 +125,7 @@ func TestUnusableJobsAreExplained(t *testing.T) {
 			Other Rest
 		}{},
 	} {
-		if _, err := jobTypeOf(job); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := dataTypeOf(job); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -14,7 +14,7 @@
 //	}
 //
 // Build it as sidereal-plugin-greet in the plugin folder, and jobs can name it
-// with "plugin: greet".
+// with "plugin: greet". To serve several kinds of job from one program, use [ServeAll].
 //
 // # Data
 //
@@ -37,7 +37,10 @@
 // [Run.SetResult]) and its changes through the [Scheduler] kept, in one commit
 // with the success. A run that returns [Skip] keeps them too, but starts no other
 // job. Any other error is retried as the job's retry key says, unless it is
-// wrapped by [Permanent] or [RetryAfter].
+// wrapped by [Permanent], [RetryAfter], [Unschedule] or [UnscheduleAll].
+//
+// A long run can save its state before it ends with [Run.Checkpoint], and report
+// how much it has done with [Run.Progress].
 package sdk
 
 import (
@@ -47,6 +50,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -123,7 +127,7 @@ type Run struct {
 
 	// State is what the job keeps from one run to the next.
 	State State
-	// Scheduler lists jobs, and adds and removes triggers.
+	// Scheduler lists jobs, queues runs, and adds and removes triggers.
 	Scheduler Scheduler
 
 	// Stdout and Stderr take the run's output, from any goroutine, until the run
@@ -147,8 +151,35 @@ func Serve[T any, P interface {
 	*T
 	Job
 }]() {
-	if err := serve(func() Job { return P(new(T)) }); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+	serveAndExit(Type[T, P](""))
+}
+
+// JobType is one of the kinds of job that a plugin serves. [Type] makes one.
+type JobType struct {
+	name   string
+	newJob func() Job
+}
+
+// Type returns a job type whose job is the struct T. The name may have letters, digits, - and _.
+func Type[T any, P interface {
+	*T
+	Job
+}](name string) JobType {
+	return JobType{name, func() Job { return P(new(T)) }}
+}
+
+// ServeAll is like [Serve] for a plugin with several job types. Each type has its own schema.
+// If the program is built as sidereal-plugin-billing, a job selects the type named
+// invoice with "plugin: billing/invoice". The runs of all types share one process.
+func ServeAll(types ...JobType) {
+	if len(types) == 0 || slices.ContainsFunc(types, func(t JobType) bool { return t.name == "" }) {
+		fmt.Fprintln(os.Stderr, `sdk.ServeAll needs job types that have names, such as sdk.Type[Invoice]("invoice")`)
+		os.Exit(1)
 	}
+	serveAndExit(types...)
+}
+
+func serveAndExit(types ...JobType) {
+	fmt.Fprintln(os.Stderr, serve(types))
 	os.Exit(1)
 }

@@ -26,15 +26,17 @@ const (
 	connWindow   = 16 << 20
 )
 
-func serve(newJob func() Job) error {
+// serve returns only if the plugin cannot start or its server stops. A plugin
+// without job types has one JobType, whose name is empty.
+func serve(types []JobType) error {
 	fd, err := strconv.Atoi(os.Getenv(proto.LifelineVar))
 	if err != nil || os.Getenv(proto.CookieVar) != proto.CookieValue {
 		return errors.New("this is a Sidereal plugin, which the scheduler starts: " +
 			"put it in the plugin folder as sidereal-plugin-NAME, and give a job \"plugin: NAME\"")
 	}
-	jobType, err := jobTypeOf(newJob())
+	served, err := describeTypes(types)
 	if err != nil {
-		return fmt.Errorf("cannot describe the job's data: %w", err)
+		return err
 	}
 	// Catch these signals instead of ignoring them. Commands then get the default
 	// handling, even if the engine was started with the signals ignored.
@@ -43,7 +45,7 @@ func serve(newJob func() Job) error {
 
 	proc.ReserveThreads()
 	stdout, stderr := os.Stdout, os.Stderr
-	s := &server{newJob: newJob, jobType: jobType, children: &children{temp: proc.TempPrefix(os.Getenv(proto.TempVar))}}
+	s := &server{types: served, children: &children{temp: proc.TempPrefix(os.Getenv(proto.TempVar))}}
 	s.lease = &lease{kill: s.children.exit}
 	s.watchLifeline(fd)
 	s.restoreProcess = sync.OnceFunc(func() {
@@ -73,13 +75,34 @@ func serve(newJob func() Job) error {
 	return errors.New("the plugin's server has stopped")
 }
 
+// servedType is a job type with the description of its data.
+type servedType struct {
+	JobType
+	data *dataType
+}
+
+func describeTypes(types []JobType) ([]servedType, error) {
+	var served []servedType
+	for _, t := range types {
+		data, err := dataTypeOf(t.newJob())
+		switch {
+		case err == nil:
+			served = append(served, servedType{t, data})
+		case t.name == "":
+			return nil, fmt.Errorf("cannot describe the job's data: %w", err)
+		default:
+			return nil, fmt.Errorf("cannot describe the data of the job type %q: %w", t.name, err)
+		}
+	}
+	return served, nil
+}
+
 // server is the plugin's side of the protocol.
 type server struct {
 	proto.UnimplementedPluginServer
 	goplugin.NetRPCUnsupportedPlugin
 
-	newJob   func() Job
-	jobType  *jobType
+	types    []servedType
 	children *children
 	lease    *lease
 	// restoreProcess restores the standard streams and removes the start-up variables, before any job runs.
@@ -97,7 +120,14 @@ func (*server) GRPCClient(context.Context, *goplugin.GRPCBroker, *grpc.ClientCon
 
 func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Description, error) {
 	s.restoreProcess()
-	description := &proto.Description{Schema: s.jobType.schema, WatchesLifeline: isSessionLeader(), HoldsLease: true}
+	description := &proto.Description{WatchesLifeline: isSessionLeader(), HoldsLease: true}
+	for _, t := range s.types {
+		if t.name == "" {
+			description.Schema = t.data.schema
+		} else {
+			description.JobTypes = append(description.JobTypes, &proto.JobType{Name: t.name, Schema: t.data.schema})
+		}
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		description.Version = build.Main.Version
 	}

@@ -68,6 +68,11 @@ type Command struct {
 	Partition string    `json:"partition,omitzero"`
 	Glob      string    `json:"glob,omitzero"`
 	Edits     []Command `json:"edits,omitzero"`
+
+	Ticket *Ticket `json:"ticket,omitzero"`
+	// State is sent as opaque bytes, for the same reason as Offer.State.
+	State    []byte          `json:"state,omitzero"`
+	Progress *model.Progress `json:"progress,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -85,6 +90,7 @@ func FromCommand(c model.Command) Command {
 		Paged: c.Paged, After: c.After,
 		For: c.For, Reason: c.Reason, Actor: c.Actor, WaitIfPaused: c.WaitIfPaused,
 		Partition: c.Partition, Glob: c.Glob, Edits: Map(c.Edits, FromCommand),
+		Ticket: optional(c.Ticket, FromTicket), State: c.State, Progress: c.Progress,
 	}
 }
 
@@ -101,6 +107,7 @@ func (c Command) Model() model.Command {
 		Paged: c.Paged, After: c.After,
 		For: c.For, Reason: c.Reason, Actor: c.Actor, WaitIfPaused: c.WaitIfPaused,
 		Partition: c.Partition, Glob: c.Glob, Edits: Map(c.Edits, Command.Model),
+		Ticket: optional(c.Ticket, Ticket.Model), State: c.State, Progress: c.Progress,
 	}
 }
 

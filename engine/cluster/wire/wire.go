@@ -5,7 +5,7 @@
 // ignores the names that it does not know. The golden files in testdata pin the bytes.
 //
 // These types from other packages are sent as they are: config.JobSpec,
-// config.TriggerSpec, data.Value, model.JobRecord, model.Detail, model.Outage, model.Rerun and model.Usage.
+// config.TriggerSpec, data.Value, model.JobRecord, model.Detail, model.Outage, model.Progress, model.Rerun and model.Usage.
 // Stores keep them as JSON, so their names are explicit and fixed too.
 //
 // To add a field, add it here and to both conversions, and run the tests with

@@ -115,6 +115,9 @@ func (p *page) running() {
 		} else if run.Attempt > 1 {
 			note = fmt.Sprint("attempt ", run.Attempt)
 		}
+		if progress := run.Progress; progress != nil {
+			note = strings.TrimPrefix(note+", "+show.Brief(show.Progress(progress.Done, progress.Total, progress.Message)), ", ")
+		}
 		table.Add(colour, event.Subject(run.Job, run.Partition), run.Run, elapsed, note)
 	}
 	p.section(table, len(p.Running))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +23,9 @@ type Options struct {
 	// Data is the JSON object that each run gets. Dir is the config folder that each run gets.
 	Data []byte
 	Dir  string
-	// CheckSchema validates the plugin's schema. CheckData validates Data against that schema.
+	// JobType is the job type to run. It may be empty unless the plugin has several.
+	JobType string
+	// CheckSchema validates each of the plugin's schemas. CheckData validates Data against the schema of JobType.
 	CheckSchema, CheckData func(schema []byte) error
 	// Timeout is how long to wait for an answer that should be immediate, or for a cancelled run to end. Default 5 s.
 	Timeout time.Duration
@@ -54,6 +57,7 @@ type suite struct {
 	path        string
 	plugin      *pluginhost.Raw
 	description *proto.Description
+	schemas     pluginhost.Schemas
 	runs        int
 	tasks       sync.WaitGroup // The goroutines of its streams.
 	// first is the stream of the first run.
@@ -152,15 +156,43 @@ func (s *suite) callError(call string, err error) error {
 	return fmt.Errorf("%s failed with %v: %s", call, status.Code(err), status.Convert(err).Message())
 }
 
-func (s *suite) schema(context.Context) (string, error) {
-	if s.description.GetSchema() == "" {
+func (s *suite) schema(context.Context) (_ string, err error) {
+	s.schemas, err = pluginhost.SchemasOf(s.description)
+	switch {
+	case err != nil:
+		return "", err
+	case len(s.description.GetJobTypes()) > 0:
+		return s.jobTypeSchemas()
+	case s.description.GetSchema() == "":
 		return "it has none, so any data is allowed", nil
 	}
-	return "it is a valid JSON Schema", s.CheckSchema([]byte(s.description.GetSchema()))
+	return "it is a valid JSON Schema", s.CheckSchema(s.schemas[""])
+}
+
+func (s *suite) jobTypeSchemas() (string, error) {
+	types := s.schemas.Types()
+	for _, name := range types {
+		if err := s.CheckSchema(s.schemas[name]); err != nil {
+			return "", fmt.Errorf("the job type %s: %w", name, err)
+		}
+	}
+	return "each job type has a valid JSON Schema: " + strings.Join(types, ", "), nil
 }
 
 func (s *suite) data(context.Context) (string, error) {
-	return "the schema allows the test's data", s.CheckData([]byte(s.description.GetSchema()))
+	types := s.schemas.Types()
+	hasTypes := types[0] != ""
+	switch {
+	case !hasTypes && s.JobType != "":
+		return "", errors.New("it has no job types; leave out --type")
+	case !hasTypes:
+		return "the schema allows the test's data", s.CheckData(s.schemas[""])
+	case s.JobType == "" && len(types) == 1:
+		s.JobType = types[0]
+	case s.schemas[s.JobType] == nil:
+		return "", fmt.Errorf("choose the job type to run with --type; it has %s", strings.Join(types, ", "))
+	}
+	return "the schema of " + s.JobType + " allows the test's data", s.CheckData(s.schemas[s.JobType])
 }
 
 func (s *suite) lifeline(ctx context.Context) (string, error) {

@@ -30,6 +30,7 @@ func (s *suite) startMessage() *proto.HostMessage {
 	return &proto.HostMessage{Kind: &proto.HostMessage_Start{Start: &proto.Start{
 		Run:         "plugin-test-" + strconv.FormatInt(time.Now().UnixMilli(), 36) + "-" + strconv.Itoa(s.runs),
 		Job:         "plugin-test",
+		JobType:     s.JobType,
 		Trigger:     "plugin-test",
 		ScheduledAt: timestamppb.New(time.Now().Truncate(time.Second)),
 		Attempt:     1,

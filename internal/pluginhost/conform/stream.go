@@ -72,8 +72,8 @@ func (st *stream) write(ctx context.Context, send func(*proto.HostMessage)) {
 	}
 }
 
-// read receives the plugin's messages and passes them to st.incoming. It answers every scheduler
-// call with success. Like the real host, it kills the process groups that remain after a run.
+// read receives the plugin's messages and passes them to st.incoming. It answers the scheduler
+// calls. Like the real host, it kills the process groups that remain after a run.
 func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send func(*proto.HostMessage)) {
 	groups := map[int32]bool{}
 	killGroups := func() {
@@ -92,7 +92,7 @@ func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send f
 		}
 		switch kind := message.GetKind().(type) {
 		case *proto.PluginMessage_Call:
-			send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: &proto.Reply{Id: kind.Call.GetId()}}})
+			send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: replyTo(kind.Call)}})
 		case *proto.PluginMessage_GroupStarted:
 			groups[kind.GroupStarted] = true
 		case *proto.PluginMessage_GroupEnded:
@@ -105,6 +105,17 @@ func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send f
 		case <-ctx.Done():
 		}
 	}
+}
+
+// replyTo accepts every call, except a checkpoint whose state is invalid.
+func replyTo(call *proto.Call) *proto.Reply {
+	reply := &proto.Reply{Id: call.GetId()}
+	if checkpoint := call.GetCheckpoint(); checkpoint != nil {
+		if _, err := jobstate.Compact(checkpoint.GetState()); err != nil {
+			reply.Error = err.Error()
+		}
+	}
+	return reply
 }
 
 func (st *stream) send(message *proto.HostMessage) { st.outgoing <- message }

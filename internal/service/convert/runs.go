@@ -45,6 +45,10 @@ func Run(r *model.Run) client.Run {
 		}
 		run.File = string(r.Detail.File)
 		run.Backfill = r.Detail.Backfill
+		run.PluginVersion = r.Detail.PluginVersion
+		if p := r.Detail.Progress; p != nil && r.Status == model.Running {
+			run.Progress = &client.RunProgress{Done: p.Done, Total: p.Total, Message: p.Message}
+		}
 		if usage := r.Detail.Usage; usage != nil {
 			run.CPUMillis = new(usage.CPUMillis)
 			run.PeakMemoryBytes = usage.PeakMemory

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -37,10 +38,10 @@ type Given struct {
 }
 
 // Result is the outcome of a run. As with the engine, a run that fails leaves the
-// state as it was, has no results, and changes no trigger.
+// state as it was at its last checkpoint, has no results, queues no run, and changes no trigger.
 type Result struct {
 	// Err is the job's error, or what was wrong with Given. Find an *sdk.Failure
-	// in it to see a veto, or what the job asked about retries.
+	// in it to see a veto, or what the job asked about retries and its triggers.
 	Err                 error
 	Stdout, Stderr, Log string
 	// State is JSON with no spacing.
@@ -52,6 +53,24 @@ type Result struct {
 	// Added and Removed are in the order of the calls. Only an engine checks schedules.
 	Added   []Added
 	Removed []Removed
+	// Enqueued are in the order of the calls. Only an engine checks jobs and inputs.
+	Enqueued []Enqueued
+	// Checkpoints are the states that the job passed to Checkpoint, in order, as JSON with no spacing.
+	Checkpoints []string
+	// Progress is the job's last report.
+	Progress Progress
+}
+
+// Enqueued is a call of Enqueue.
+type Enqueued struct {
+	Job     string
+	Request sdk.Request
+}
+
+// Progress is a call of Progress.
+type Progress struct {
+	Done, Total int64
+	Message     string
 }
 
 // Added is a call of AddTrigger.
@@ -66,7 +85,7 @@ type Removed struct{ Job, Name string }
 // Run does one run of job, a pointer to the job's struct. End ctx to cancel it.
 func Run(ctx context.Context, job sdk.Job, given Given) Result {
 	var stdout, stderr, log output
-	scheduler := &scheduler{jobs: given.Jobs}
+	scheduler := &scheduler{jobs: given.Jobs, veto: given.Run.Veto}
 	run := withDefaults(given.Run)
 	run.Stdout, run.Stderr = &stdout, &stderr
 	run.Scheduler = scheduler
@@ -94,8 +113,8 @@ func Run(ctx context.Context, job sdk.Job, given Given) Result {
 	if result.Err == nil {
 		result.State = stateOf(run)
 		result.Results = run.Results()
-		result.Added, result.Removed = scheduler.changes()
 	}
+	scheduler.addTo(&result)
 	return result
 }
 
@@ -208,10 +227,14 @@ func (o *output) String() string {
 // scheduler records changes.
 type scheduler struct {
 	jobs []sdk.JobInfo
+	veto bool
 
-	mu      sync.Mutex
-	added   []Added
-	removed []Removed
+	mu          sync.Mutex
+	enqueued    []Enqueued
+	checkpoints []string
+	progress    Progress
+	added       []Added
+	removed     []Removed
 }
 
 func (s *scheduler) Jobs(context.Context) ([]sdk.JobInfo, error) { return s.jobs, nil }
@@ -230,8 +253,43 @@ func (s *scheduler) RemoveTrigger(_ context.Context, job, name string) error {
 	return nil
 }
 
-func (s *scheduler) changes() ([]Added, []Removed) {
+func (s *scheduler) Enqueue(_ context.Context, job string, request sdk.Request) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.added, s.removed
+	request.Inputs = maps.Clone(request.Inputs) // The job may reuse the map.
+	s.enqueued = append(s.enqueued, Enqueued{job, request})
+	return nil
+}
+
+// RecordProgress is called by sdk.Run.Progress.
+func (s *scheduler) RecordProgress(done, total int64, message string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.progress = Progress{done, total, message}
+}
+
+// RecordCheckpoint is called by sdk.Run.Checkpoint.
+func (s *scheduler) RecordCheckpoint(state []byte) error {
+	if s.veto {
+		return errors.New("a veto listener has no state")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.checkpoints = append(s.checkpoints, string(state))
+	return nil
+}
+
+// addTo adds what an engine would keep of a run with the result's Err.
+func (s *scheduler) addTo(result *Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	result.Checkpoints = s.checkpoints
+	result.Progress = s.progress
+	if result.Err == nil {
+		result.Added = s.added
+		result.Removed = s.removed
+		result.Enqueued = s.enqueued
+	} else if len(s.checkpoints) > 0 {
+		result.State = s.checkpoints[len(s.checkpoints)-1]
+	}
 }
