@@ -66,7 +66,8 @@ func partitionNameProblem(name string) (problem Problem, invalid bool) {
 	switch {
 	case len(name) > maxPartitionNameBytes:
 		return Problem{Cause: fmt.Sprintf("a partition's name can have at most %d bytes", maxPartitionNameBytes), Remedy: "use a shorter value, such as an id"}, true
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.HasPrefix(name, "\uffff"):
+		// The PostgreSQL store escapes text that begins with U+FFFF, so it would not keep such names in order.
 		return Problem{Cause: "the partition name " + quote(name) + " is not one line of text", Remedy: "remove its control characters"}, true
 	}
 	return Problem{}, false

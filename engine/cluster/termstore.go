@@ -90,3 +90,33 @@ func (s *termStore) Files(ctx context.Context, job string) ([]model.SeenFile, er
 	defer s.node.keepLease()()
 	return s.Cluster.Files(ctx, job)
 }
+
+func (s *termStore) Triggers(ctx context.Context, names ...model.TriggerName) ([]model.Position, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Triggers(ctx, names...)
+}
+
+func (s *termStore) Partitions(ctx context.Context, keys ...string) ([]model.StoredPartition, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Partitions(ctx, keys...)
+}
+
+func (s *termStore) DueTriggers(ctx context.Context, filter store.DueFilter) ([]model.Position, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.DueTriggers(ctx, filter)
+}
+
+func (s *termStore) DuePartitions(ctx context.Context, filter store.DueFilter) ([]model.WakeCursor, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.DuePartitions(ctx, filter)
+}
+
+func (s *termStore) ListTriggers(ctx context.Context, filter store.TriggerFilter) ([]model.Position, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.ListTriggers(ctx, filter)
+}
+
+func (s *termStore) ListPartitions(ctx context.Context, filter store.PartitionFilter) ([]model.JobRecord, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.ListPartitions(ctx, filter)
+}

@@ -62,7 +62,7 @@ type app struct {
 	hasStartedBefore bool
 
 	// These are set once the store is open.
-	history       store.History
+	history       store.Reader
 	worker        *worker.Worker
 	watchTriggers *watchTriggers
 	api           apiServer

@@ -218,6 +218,38 @@ func (s guardedStore) Keyed(ctx context.Context, keys ...store.JobKey) (runs []m
 	return runs, err
 }
 
+func (s guardedStore) Triggers(ctx context.Context, names ...model.TriggerName) (positions []model.Position, err error) {
+	err = s.withRepair(ctx, func() error {
+		positions, err = s.Store.Triggers(ctx, names...)
+		return err
+	})
+	return positions, err
+}
+
+func (s guardedStore) Partitions(ctx context.Context, keys ...string) (partitions []model.StoredPartition, err error) {
+	err = s.withRepair(ctx, func() error {
+		partitions, err = s.Store.Partitions(ctx, keys...)
+		return err
+	})
+	return partitions, err
+}
+
+func (s guardedStore) DueTriggers(ctx context.Context, filter store.DueFilter) (positions []model.Position, err error) {
+	err = s.withRepair(ctx, func() error {
+		positions, err = s.Store.DueTriggers(ctx, filter)
+		return err
+	})
+	return positions, err
+}
+
+func (s guardedStore) DuePartitions(ctx context.Context, filter store.DueFilter) (cursors []model.WakeCursor, err error) {
+	err = s.withRepair(ctx, func() error {
+		cursors, err = s.Store.DuePartitions(ctx, filter)
+		return err
+	})
+	return cursors, err
+}
+
 func (s guardedStore) Prune(ctx context.Context, keep store.Retention) error {
 	return s.withRepair(ctx, func() error { return s.Store.Prune(ctx, keep) })
 }

@@ -30,7 +30,7 @@ const (
 // Options are the dependencies of a Server. All are required.
 type Options struct {
 	Scheduler engine.Scheduler
-	History   store.History
+	History   store.Reader
 	Node      Node
 	// Config returns the active config. It must not block.
 	Config func() *config.Config

@@ -133,11 +133,12 @@ func (h callerHistory) Output(ctx context.Context, id event.RunID) ([]byte, erro
 	return h.history.Output(ctx, id)
 }
 
-func (h callerHistory) Pruned(ctx context.Context, job string) (store.Pruned, error) {
+func (h callerHistory) Pruned(ctx context.Context, key string) (store.Pruned, error) {
+	job, _ := model.SplitPartitionKey(key)
 	if caller := CallerFrom(ctx); !caller.MayUse(job) {
 		return store.Pruned{}, caller.outOfScope()
 	}
-	return h.history.Pruned(ctx, job)
+	return h.history.Pruned(ctx, key)
 }
 
 // Audit returns up to filter.Limit of the entries that the caller may read.

@@ -18,7 +18,7 @@ const Timeout = 30 * time.Second
 type Options struct {
 	Scheduler engine.Scheduler
 	// Store may be nil if only Jobs, Triggers, Pools and Snapshot are called.
-	Store store.History
+	Store store.Reader
 	// Config returns the active config, with which paged triggers are described. It may be nil.
 	Config func() *config.Config
 	// LiveOutput returns the output so far of a run that is in progress on this node. It may be nil.
@@ -44,9 +44,7 @@ func New(opts Options) *Service {
 	s.History = History{liveOutput: opts.LiveOutput, checkDefined: s.checkDefined, checkPartitionDefined: s.checkPartitionDefined}
 	if opts.Store != nil {
 		s.store = callerHistory{opts.Store, scheduler}
-	}
-	if rows, ok := opts.Store.(store.Rows); ok {
-		s.rows = callerRows{rows}
+		s.rows = callerRows{opts.Store}
 	}
 	return s
 }

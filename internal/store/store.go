@@ -23,6 +23,7 @@ var (
 // blocks a commit for long.
 type Store interface {
 	History
+	Rows
 	// Lead starts a new epoch. Once it returns, no commit of an older epoch can succeed.
 	Lead(ctx context.Context) (Epoch, error)
 	// Load returns the committed state. It calls OmitInputs on each retrying record as it reads it.
@@ -30,9 +31,9 @@ type Store interface {
 	// Commit applies all of the changes durably, or none. After an error, the caller cannot know which. A
 	// record that is replaced keeps its output, even if its Job changes.
 	Commit(ctx context.Context, epoch Epoch, changes *model.Changes) error
-	// Queued returns up to limit of a job's queued requests that come after the cursor, ordered by due
-	// time and then id. It may return fewer: see [model.PageBytes].
-	Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error)
+	// Queued returns up to limit of a partition's queued requests that come after the cursor, ordered by due
+	// time and then id. The key is a [model.PartitionKey]. It may return fewer: see [model.PageBytes].
+	Queued(ctx context.Context, key string, after model.QueueCursor, limit int) ([]model.Run, error)
 	// Keyed returns the request of each key that is in use, in the order of keys. It reads them in bulk,
 	// and omits inputs as a [RecordList] does. A key is kept until its run is older than Retention.Before.
 	// If the record has been pruned before then, the result has only ID, Job and Key.
@@ -60,12 +61,13 @@ type History interface {
 	Run(ctx context.Context, id event.RunID) (model.Run, error)
 	// Output returns a run's stored output, or nil.
 	Output(ctx context.Context, id event.RunID) ([]byte, error)
-	// Pruned returns the scheduled times of the job's records that Prune has deleted.
+	// Pruned returns the scheduled times of the records that Prune has deleted. The key is a
+	// [model.PartitionKey], and a job's own key covers all its partitions.
 	// Read it after the records, so that it covers any that were deleted meanwhile.
 	//
-	// The times are kept only while the job has a [model.JobRecord]. Committing one with RenamedTo adds
-	// its times to those of the new job.
-	Pruned(ctx context.Context, job string) (Pruned, error)
+	// The times are kept only while the key has a [model.JobRecord]. Committing one with RenamedTo adds
+	// its times to those of that key.
+	Pruned(ctx context.Context, key string) (Pruned, error)
 	// Audit returns entries of the audit log, newest (greatest id) first.
 	Audit(ctx context.Context, filter AuditFilter) ([]model.AuditEntry, error)
 }
@@ -73,8 +75,9 @@ type History interface {
 // Reader is the part of a [Store] that can be read while no engine is running.
 type Reader interface {
 	History
+	Rows
 	Load(ctx context.Context) (model.Snapshot, error)
-	Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error)
+	Queued(ctx context.Context, key string, after model.QueueCursor, limit int) ([]model.Run, error)
 }
 
 // RunFilter selects records. A field with the zero value matches all records.
@@ -100,22 +103,25 @@ type RunFilter struct {
 }
 
 // Retention limits the final records. Other records are never pruned. The limits apply in the order of the
-// fields, and each deletes the records that ended first. A failure here is any final record that is not a success.
+// fields, and each deletes the records that ended first. A failure here is any final record that does not count as a
+// success. The records of a job that have no partition count as one partition.
 //
 // The audit log is pruned first, oldest entries first. Routine entries from before Before are deleted. Each
 // [model.AuditKind] is limited to a twentieth of MaxSize, and what remains counts towards MaxSize.
 type Retention struct {
-	// Records that finished before Before are deleted, except the Newest records of each job that still
+	// Records that finished before Before are deleted, except the Newest records of each partition that still
 	// has a [model.JobRecord].
 	Before time.Time
 	Newest int
-	// MaxRuns limits each job's records, unless it is 0. Successes are deleted first, but the newest
+	// MaxRuns limits each partition's records, unless it is 0. Successes are deleted first, but the newest
 	// MaxRuns/2 of them, rounded up, are kept. Failures are deleted only if there are more than MaxRuns.
 	MaxRuns int
 	// MaxSize limits the bytes of all records and their output, unless it is 0. The order of
 	// deletion is: output of successes, output of failures, successes, failures. Each of the first
 	// three kinds is deleted only while it takes more than a twentieth of MaxSize.
-	// Each deletion is from the job that has the most bytes of that kind.
+	// Each deletion is from the job that has the most bytes of that kind, where all of a job's named partitions
+	// together count as a separate job. Among those partitions, it is from the one that has the most bytes
+	// of that kind, if that is at least 8 KiB.
 	MaxSize int64
 }
 

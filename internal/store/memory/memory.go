@@ -163,9 +163,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		delete(s.userStates, key)
 		delete(s.files, key)
 		delete(s.pruned, key)
-		if h := s.records.histories[key]; h != nil {
-			s.records.markChanged(h)
-		}
+		s.records.jobRecordDeleted(key)
 	}
 	for _, id := range changes.ForgottenPositions {
 		s.deletePosition(id)

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -53,10 +54,10 @@ func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, h := range s.records.changed {
-		jobs = append(jobs, h.job)
+		jobs = append(jobs, h.key)
 		h.changed = false
 		if h.empty() {
-			delete(s.records.histories, h.job)
+			delete(s.records.histories, h.key)
 		}
 	}
 	s.records.changed = nil
@@ -68,21 +69,23 @@ func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage
 	defer s.mu.RUnlock()
 	usages := make([]pruning.Usage, len(jobs))
 	for i, job := range jobs {
-		h := s.records.histories[job]
-		if h == nil {
-			continue
-		}
-		usage := &usages[i]
-		_, usage.HasJobRecord = s.jobs[job]
-		usage.OldestEnd = math.MaxInt64
-		for kind := range pruning.Kinds {
-			usage.Tallies[kind] = pruning.Tally{Count: int64(h.byEnd[kind].Len()), Bytes: h.bytes[kind]}
-			if oldest, found := h.byEnd[kind].Min(); found {
-				usage.OldestEnd = min(usage.OldestEnd, oldest.at)
-			}
+		if h := s.records.histories[job]; h != nil {
+			usages[i] = s.usageOf(h)
 		}
 	}
 	return usages, ctx.Err()
+}
+
+func (s *Store) usageOf(h *history) pruning.Usage {
+	usage := pruning.Usage{OldestEnd: math.MaxInt64}
+	_, usage.HasJobRecord = s.jobs[h.key]
+	for kind := range pruning.Kinds {
+		usage.Tallies[kind] = h.tally(kind)
+		if oldest, found := h.byEnd[kind].Min(); found {
+			usage.OldestEnd = min(usage.OldestEnd, oldest.at)
+		}
+	}
+	return usage
 }
 
 func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
@@ -90,7 +93,7 @@ func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([
 	defer s.mu.RUnlock()
 	lists := make([][]pruning.Item, len(requests))
 	for i, request := range requests {
-		h := s.records.histories[request.Job]
+		h := cmp.Or(s.records.histories[request.History], s.records.partitions[request.History])
 		if h == nil {
 			continue
 		}
@@ -104,7 +107,7 @@ func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([
 
 func (r *record) item(kind pruning.Kind) pruning.Item {
 	run := &r.run
-	item := pruning.Item{Job: run.Job, Kind: kind, Run: run.ID, FinishedAt: run.FinishedAt.UnixMilli()}
+	item := pruning.Item{Job: run.Job, Partition: run.Partition, Kind: kind, Run: run.ID, FinishedAt: run.FinishedAt.UnixMilli()}
 	if kind.IsOutput() {
 		item.Bytes = pruning.OutputBytes(r.output)
 		return item

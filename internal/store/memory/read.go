@@ -10,6 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 // Queued returns up to limit of a partition's queued requests that come after the cursor.
@@ -74,8 +75,10 @@ func (s *Store) search(filter store.RunFilter) []model.Run {
 		return newest(s.records.all, filter)
 	}
 	var runs []model.Run
-	if h := s.records.histories[filter.Job]; h != nil {
-		runs = append(newest(&h.queued, filter), newest(&h.final, filter)...)
+	for _, key := range []string{filter.Job, pruning.AllPartitions(filter.Job)} {
+		if h := s.records.histories[key]; h != nil {
+			runs = slices.Concat(runs, newest(&h.queued, filter), newest(&h.final, filter))
+		}
 	}
 	for _, r := range s.records.running {
 		if r.run.Job == filter.Job && matches(&filter, &r.run) {

@@ -32,21 +32,31 @@ func (r *record) byID() entry { return entry{id: r.run.ID, record: r} }
 
 func (r *record) byTime(t time.Time) entry { return entry{t.UnixMilli(), r.run.ID, r} }
 
-// history indexes the queued and final records of one job.
+// history indexes the records of one history, as package pruning defines it.
 type history struct {
-	job           string
+	key string
+	// final and queued are not used for a single named partition.
 	final, queued index
 	// byEnd orders the items of each kind by end time, and bytes is their total size.
 	byEnd   [pruning.Kinds]index
 	bytes   [pruning.Kinds]int64
 	changed bool
+	// reviewAt and version are used only for a single named partition.
+	reviewAt, version int64
 }
 
 // records is all of history, with its indexes.
 type records struct {
-	all       *index
-	running   map[event.RunID]*record
+	all     *index
+	running map[event.RunID]*record
+	// histories has a history for each result of pruning.JobHistory.
 	histories map[string]*history
+	// partitions has the history of each named partition. large has those that have enough of any kind to be large.
+	partitions, large map[string]*history
+	// reviews orders the partitions by their review time.
+	reviews     *rowIndex
+	rules       pruning.Rules
+	lastVersion int64
 	// queues orders each partition's requests by due time, and retries holds its retrying records.
 	queues  map[string]*index
 	retries map[string]map[event.RunID]*record
@@ -57,11 +67,14 @@ type records struct {
 
 func newRecords() *records {
 	rs := &records{
-		running:   map[event.RunID]*record{},
-		histories: map[string]*history{},
-		queues:    map[string]*index{},
-		retries:   map[string]map[event.RunID]*record{},
-		nodes:     btree.NewFreeListG[entry](btree.DefaultFreeListSize),
+		running:    map[event.RunID]*record{},
+		histories:  map[string]*history{},
+		partitions: map[string]*history{},
+		large:      map[string]*history{},
+		reviews:    newRowIndex(),
+		queues:     map[string]*index{},
+		retries:    map[string]map[event.RunID]*record{},
+		nodes:      btree.NewFreeListG[entry](btree.DefaultFreeListSize),
 	}
 	rs.all = rs.newIndex()
 	return rs
@@ -121,25 +134,30 @@ func (rs *records) link(r *record) {
 		rs.running[r.run.ID] = r
 		return
 	}
-	h := rs.histories[r.run.Job]
+	key := pruning.JobHistory(r.run.Job, r.run.Partition)
+	h := rs.histories[key]
 	if h == nil {
-		h = &history{job: r.run.Job}
-		rs.histories[h.job] = h
+		h = &history{key: key}
+		rs.histories[key] = h
 	}
 	if r.run.Status == model.Queued {
 		rs.insert(&h.queued, r.byID())
 		return
 	}
-	rs.insert(&h.final, r.byID())
-	kind := pruning.KindOf(r.run.Status)
-	rs.insert(&h.byEnd[kind], r.byTime(r.run.FinishedAt))
 	r.size = pruning.RecordBytes(&r.run)
-	h.bytes[kind] += r.size
-	if r.output != nil {
-		rs.insert(&h.byEnd[kind.Output()], r.byTime(r.run.FinishedAt))
-		h.bytes[kind.Output()] += pruning.OutputBytes(r.output)
-	}
+	rs.insert(&h.final, r.byID())
+	rs.addItems(h, r)
 	rs.markChanged(h)
+	if r.run.Partition != "" {
+		partition := rs.partitions[r.run.PartitionKey()]
+		if partition == nil {
+			partition = &history{key: r.run.PartitionKey()}
+			rs.partitions[partition.key] = partition
+		}
+		rs.addItems(partition, r)
+		rs.reviewAfterAdding(partition, r.run.FinishedAt.UnixMilli())
+		rs.partitionChanged(partition)
+	}
 }
 
 func (rs *records) unlink(r *record) {
@@ -148,21 +166,44 @@ func (rs *records) unlink(r *record) {
 		delete(rs.running, r.run.ID)
 		return
 	}
-	h := rs.histories[r.run.Job]
+	h := rs.histories[pruning.JobHistory(r.run.Job, r.run.Partition)]
 	if r.run.Status == model.Queued {
 		h.queued.Delete(r.byID())
-	} else {
-		h.final.Delete(r.byID())
-		kind := pruning.KindOf(r.run.Status)
-		h.byEnd[kind].Delete(r.byTime(r.run.FinishedAt))
-		h.bytes[kind] -= r.size
-		h.byEnd[kind.Output()].Delete(r.byTime(r.run.FinishedAt))
-		h.bytes[kind.Output()] -= pruning.OutputBytes(r.output)
-		rs.markChanged(h)
+		if h.empty() {
+			rs.markChanged(h) // The next Prune deletes the empty history.
+		}
+		return
 	}
-	if h.empty() {
-		rs.markChanged(h) // The next Prune deletes the empty history.
+	h.final.Delete(r.byID())
+	h.removeItems(r)
+	rs.markChanged(h)
+	if partition := rs.partitions[r.run.PartitionKey()]; partition != nil {
+		partition.removeItems(r)
+		rs.partitionChanged(partition)
 	}
+}
+
+// addItems adds a final record and its output to a history.
+func (rs *records) addItems(h *history, r *record) {
+	kind := pruning.KindOf(&r.run)
+	rs.insert(&h.byEnd[kind], r.byTime(r.run.FinishedAt))
+	h.bytes[kind] += r.size
+	if r.output != nil {
+		rs.insert(&h.byEnd[kind.Output()], r.byTime(r.run.FinishedAt))
+		h.bytes[kind.Output()] += pruning.OutputBytes(r.output)
+	}
+}
+
+func (h *history) removeItems(r *record) {
+	kind := pruning.KindOf(&r.run)
+	h.byEnd[kind].Delete(r.byTime(r.run.FinishedAt))
+	h.bytes[kind] -= r.size
+	h.byEnd[kind.Output()].Delete(r.byTime(r.run.FinishedAt))
+	h.bytes[kind.Output()] -= pruning.OutputBytes(r.output)
+}
+
+func (h *history) tally(kind pruning.Kind) pruning.Tally {
+	return pruning.Tally{Count: int64(h.byEnd[kind].Len()), Bytes: h.bytes[kind]}
 }
 
 func (rs *records) linkToPartition(r *record) {

@@ -16,11 +16,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-var _ store.Rows = (*Store)(nil)
-
 // rowKey is the key of an added trigger or a partition in an index. Each index leaves the fields that it does not
 // order by at zero.
 type rowKey struct {
+	// at is a time that is ordered before the job, and wakeAt is one that is ordered within it.
+	at        int64
 	job       string
 	partition string
 	wakeAt    int64
@@ -32,8 +32,8 @@ type rowIndex = btree.BTreeG[rowKey]
 
 func newRowIndex() *rowIndex {
 	return btree.NewG(btreeDegree, func(a, b rowKey) bool {
-		return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.partition, b.partition), cmp.Compare(a.wakeAt, b.wakeAt),
-			cmp.Compare(a.name, b.name), cmp.Compare(a.id, b.id)) < 0
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.job, b.job), cmp.Compare(a.partition, b.partition),
+			cmp.Compare(a.wakeAt, b.wakeAt), cmp.Compare(a.name, b.name), cmp.Compare(a.id, b.id)) < 0
 	})
 }
 

@@ -63,8 +63,20 @@ func lastPerKey[T any, K comparable](items []T, key func(*T) K) []T {
 	return kept
 }
 
-// partition returns the items that pass a test, and those that do not.
-func partition[T any](items []T, test func(*T) bool) (passed, failed []T) {
+// split returns the items that pass a test, and those that do not. Either list may be items itself.
+func split[T any](items []T, test func(*T) bool) (passed, failed []T) {
+	count := 0
+	for i := range items {
+		if test(&items[i]) {
+			count++
+		}
+	}
+	switch count {
+	case 0:
+		return nil, items
+	case len(items):
+		return items, nil
+	}
 	for i := range items {
 		if test(&items[i]) {
 			passed = append(passed, items[i])

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -34,18 +35,14 @@ func (t *transaction) fence(epoch store.Epoch, ledger *model.Ledger) {
 }
 
 func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
-	addBulk(t, lastPerKey(changes.Jobs, func(job *model.JobRecord) string { return job.Key }),
-		`SELECT sidereal.put_jobs($1, $2, $3)`,
-		func(a *columnArrays, job *model.JobRecord) {
-			a.Text(job.Key).document(document.AppendJob(a.buffer[:0], job))
-		})
+	t.putJobs(changes.Jobs)
 	addBulk(t, lastPerKey(changes.Positions, func(p *model.Position) model.TriggerID { return p.ID }),
-		`SELECT sidereal.put_positions($1, $2, $3)`,
+		`SELECT sidereal.put_positions($1, $2, $3, $4, $5, $6, $7, $8)`,
 		func(a *columnArrays, p *model.Position) {
-			a.Int(int64(p.ID)).document(document.AppendPosition(a.buffer[:0], p))
+			runsql.WritePosition(a, p).document(document.AppendPosition(a.buffer[:0], p))
 		})
 	addBulk(t, lastPerKey(changes.Runs, func(run *model.Run) event.RunID { return run.ID }),
-		`SELECT sidereal.put_runs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`,
+		`SELECT sidereal.put_runs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`,
 		func(a *columnArrays, run *model.Run) { runsql.WriteRun(a, run) })
 	t.putUserStates(changes.UserStates)
 	t.putFiles(changes.Files)
@@ -61,9 +58,36 @@ func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
 	t.putAudit(changes.Audit)
 }
 
+func (t *transaction) putJobs(records []model.JobRecord) {
+	partitions, jobs := split(lastPerKey(records, func(job *model.JobRecord) string { return job.Key }),
+		func(job *model.JobRecord) bool { return store.IsPartition(job.Key) })
+	addBulk(t, jobs, `SELECT sidereal.put_jobs($1, $2, $3)`, func(a *columnArrays, job *model.JobRecord) {
+		a.Text(job.Key).document(document.AppendJob(a.buffer[:0], job))
+	})
+	addBulk(t, partitions, `SELECT sidereal.put_partitions($1, $2, $3, $4, $5, $6, $7)`, func(a *columnArrays, record *model.JobRecord) {
+		runsql.WritePartition(a, record).document(document.AppendJob(a.buffer[:0], record))
+	})
+}
+
 func (t *transaction) putUserStates(states []model.UserState) {
-	deleted, kept := partition(lastPerKey(states, func(s *model.UserState) string { return s.Job }),
-		func(s *model.UserState) bool { return len(s.JSON) == 0 })
+	ofPartitions, ofJobs := split(lastPerKey(states, func(s *model.UserState) string { return s.Job }),
+		func(s *model.UserState) bool { return store.IsPartition(s.Job) })
+	t.putJobStates(ofJobs)
+	t.putPartitionStates(ofPartitions)
+}
+
+func isEmptyState(s *model.UserState) bool { return len(s.JSON) == 0 }
+
+func (t *transaction) putPartitionStates(states []model.UserState) {
+	deleted, kept := split(states, isEmptyState)
+	t.deletePartitionRows("partition_data", wire.Map(deleted, func(s model.UserState) string { return s.Job }))
+	addBulk(t, kept, `INSERT INTO sidereal.partition_data SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[])
+		ON CONFLICT (scheduler, job, name) DO UPDATE SET document = excluded.document`,
+		func(a *columnArrays, s *model.UserState) { runsql.WritePartitionKey(a, s.Job).Text(string(s.JSON)) })
+}
+
+func (t *transaction) putJobStates(states []model.UserState) {
+	deleted, kept := split(states, isEmptyState)
 	addBulk(t, deleted, `DELETE FROM sidereal.job_data WHERE scheduler = $1 AND job = ANY ($2::text[])`,
 		func(a *columnArrays, s *model.UserState) { a.Text(s.Job) })
 	addBulk(t, kept, `INSERT INTO sidereal.job_data SELECT $1, * FROM unnest($2::text[], $3::text[])
@@ -72,7 +96,7 @@ func (t *transaction) putUserStates(states []model.UserState) {
 }
 
 func (t *transaction) putFiles(files []model.SeenFile) {
-	deleted, kept := partition(lastPerKey(files, func(f *model.SeenFile) [2]string { return [2]string{f.Job, string(f.Path)} }),
+	deleted, kept := split(lastPerKey(files, func(f *model.SeenFile) [2]string { return [2]string{f.Job, string(f.Path)} }),
 		func(f *model.SeenFile) bool { return f.Stamp == "" })
 	addBulk(t, deleted, `DELETE FROM sidereal.files WHERE ctid = ANY (ARRAY(
 		SELECT (SELECT ctid FROM sidereal.files WHERE scheduler = $1 AND job = f.job AND digest = sha256(decode(f.path, 'base64')))
@@ -85,7 +109,7 @@ func (t *transaction) putFiles(files []model.SeenFile) {
 }
 
 func (t *transaction) putOutputs(outputs []model.Output) {
-	deleted, kept := partition(lastPerKey(outputs, func(o *model.Output) event.RunID { return o.Run }),
+	deleted, kept := split(lastPerKey(outputs, func(o *model.Output) event.RunID { return o.Run }),
 		func(o *model.Output) bool { return len(o.Data) == 0 })
 	addBulk(t, deleted, `DELETE FROM sidereal.outputs WHERE scheduler = $1 AND run = ANY ($2::bigint[])`,
 		func(a *columnArrays, o *model.Output) { a.Int(int64(o.Run)) })
@@ -97,12 +121,17 @@ func (t *transaction) putOutputs(outputs []model.Output) {
 		func(a *columnArrays, o *model.Output) { a.Int(int64(o.Run)).Bytes(o.Data) })
 }
 
-func (t *transaction) forgetJobs(jobs []string) {
-	for _, table := range []string{"jobs", "job_data", "files"} {
+func (t *transaction) forgetJobs(keys []string) {
+	partitions, jobs := split(keys, func(key *string) bool { return store.IsPartition(*key) })
+	for _, table := range []string{"jobs", "job_data"} {
 		addBulk(t, jobs, `DELETE FROM sidereal.`+table+` WHERE scheduler = $1 AND job = ANY ($2::text[])`, writeText)
 	}
+	t.deletePartitionRows("partitions", partitions)
+	t.deletePartitionRows("partition_data", partitions)
+	addBulk(t, keys, `DELETE FROM sidereal.files WHERE scheduler = $1 AND job = ANY ($2::text[])`, writeText)
 	// Tell the pruner, which no longer needs to keep their newest records.
-	addBulk(t, jobs, `INSERT INTO sidereal.tally_changes VALUES ($1, $2::text[], 0)`, writeText)
+	addBulk(t, keys, `INSERT INTO sidereal.tally_changes (scheduler, jobs, partitions, change) VALUES ($1, $2::text[], $3::text[], 0)`,
+		writePartitionKey)
 }
 
 // keysOf returns the records' keys. If several records have the same key, it goes to the greatest id.

@@ -45,7 +45,8 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 	if c.epoch == 0 {
 		return nil, s.wrapError(ErrNotEmpty)
 	}
-	for _, table := range []string{"jobs", "positions", "job_data", "files", "keys", "outputs", "runs", "pruned", "audit"} {
+	tables := []string{"jobs", "positions", "job_data", "partitions", "partition_data", "files", "keys", "outputs", "runs", "pruned", "audit"}
+	for _, table := range tables {
 		for deleted := int64(1); deleted > 0; {
 			t := s.beginFenced(c.epoch, &model.Ledger{})
 			t.scopedQuery(`DELETE FROM sidereal.`+table+` WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.`+table+
@@ -103,4 +104,25 @@ func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql
 // JobsWithFiles returns the jobs whose watch has seen any file.
 func (s *Store) JobsWithFiles(ctx context.Context) ([]string, error) {
 	return readAll(ctx, s.History, runsql.ReadText, `SELECT DISTINCT job FROM sidereal.files WHERE scheduler = $1`)
+}
+
+// Positions returns a page of all positions in the order of their ids, starting after the given one.
+func (s *Store) Positions(ctx context.Context, after model.TriggerID, limit int) ([]model.Position, error) {
+	const query = `SELECT document FROM sidereal.positions WHERE scheduler = $1 AND id > $2 ORDER BY id LIMIT $3`
+	return readAll(ctx, s.History, runsql.ReadDocument[model.Position], query, int64(after), limit)
+}
+
+// PartitionRecords returns a page of the records of all named partitions, starting after the given key.
+func (s *Store) PartitionRecords(ctx context.Context, after string, limit int) ([]model.JobRecord, error) {
+	const query = `SELECT document FROM sidereal.partitions WHERE scheduler = $1 AND (job, name) > ($2, $3) ORDER BY job, name LIMIT $4`
+	job, name := splitKey(after)
+	return readAll(ctx, s.History, runsql.ReadDocument[model.JobRecord], query, job, name, limit)
+}
+
+// PartitionStates returns a page of the states of all named partitions, starting after the given key.
+func (s *Store) PartitionStates(ctx context.Context, after string, limit int) ([]model.UserState, error) {
+	const query = `SELECT job, name, document FROM sidereal.partition_data
+		WHERE scheduler = $1 AND (job, name) > ($2, $3) ORDER BY job, name LIMIT $4`
+	job, name := splitKey(after)
+	return readAll(ctx, s.History, runsql.ReadPartitionState, query, job, name, limit)
 }

@@ -98,6 +98,9 @@ func (h *History) read(ctx context.Context, t *transaction) error {
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	filter.Job = encodeText(filter.Job)
 	filter.Trigger = encodeText(filter.Trigger)
+	if filter.Partition != nil {
+		filter.Partition = new(encodeText(*filter.Partition))
+	}
 	filter.Status = model.Status(encodeText(string(filter.Status)))
 	search, err := runsql.Plan(filter, func(probe *runsql.Search) (int64, error) { return h.count(ctx, probe) })
 	if err != nil {
@@ -123,22 +126,29 @@ func (h *History) count(ctx context.Context, search *runsql.Search) (n int64, er
 	return n, err
 }
 
+// idSpellings has the id column of each index that is ordered by id. The empty name is the primary key.
+var idSpellings = map[string]string{
+	"":                      `id`,
+	"by_status":             `0 + id`,
+	"by_job_and_status":     `id + 0`,
+	"final_by_job":          `id + 0`,
+	"by_trigger":            `id * 1`,
+	"retrying_by_job":       `id - 0`,
+	"retrying_by_partition": `1 * id`,
+}
+
 // unionOfScans returns a query for the ids that a search's scans find.
 //
 // PostgreSQL has no index hints. Instead, each index spells its id column differently
-// (id, 0 + id or id + 0), and a scan selects one by using that spelling in ORDER BY.
+// (see idSpellings), and a scan selects one by using that spelling in ORDER BY.
 // OFFSET 0 keeps the enclosing query from changing the plan of a subquery.
 func unionOfScans(search *runsql.Search) string {
 	var queries []string
 	for _, scan := range search.Scans {
 		query := `SELECT id FROM sidereal.runs WHERE scheduler = $1 AND ` + scan.Where
 		switch {
-		case scan.Index == "":
-			query += ` AND ` + newest(search, `id`)
-		case scan.Index == "by_status":
-			query += ` AND ` + newest(search, `0 + id`)
 		case scan.OrderedByID:
-			query += ` AND ` + newest(search, `id + 0`)
+			query += ` AND ` + newest(search, idSpellings[scan.Index])
 		case scan.OrderBy != "":
 			query += ` ORDER BY ` + scan.OrderBy + ` OFFSET 0`
 		case scan.Index == "final_by_time":

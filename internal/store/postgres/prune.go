@@ -57,14 +57,15 @@ func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int
 
 const selectSpans = `SELECT job, kind, first_at, last_at FROM sidereal.pruned WHERE scheduler = $1 AND `
 
-// hasJobRecord is true if the job in the row named j has a job record.
-const hasJobRecord = `EXISTS (SELECT FROM sidereal.jobs WHERE scheduler = $1 AND job = j.job OFFSET 0)`
+// hasJobRecord is true if the job in the row named k has a job record.
+const hasJobRecord = `EXISTS (SELECT FROM sidereal.jobs WHERE scheduler = $1 AND job = k.job OFFSET 0)`
 
 func (t *transaction) putSpans(spans []pruning.Span) {
-	addBulk(t, spans, `INSERT INTO sidereal.pruned SELECT $1, *
-		FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[]) j (job) WHERE `+hasJobRecord+widenSpan,
+	addBulk(t, spans, `INSERT INTO sidereal.pruned SELECT $1, key, kind, first_at, last_at
+		FROM unnest($2::text[], $3::text[], $4::text[], $5::integer[], $6::bigint[], $7::bigint[]) k (job, name, key, kind, first_at, last_at)
+		WHERE CASE WHEN name = '' THEN `+hasJobRecord+` ELSE EXISTS `+partitionRecord+` END`+widenSpan,
 		func(a *columnArrays, span *pruning.Span) {
-			a.Text(span.Job).Int(int64(span.Kind)).Int(span.First).Int(span.Last)
+			runsql.WritePartitionKey(a, span.Job).Text(span.Job).Int(int64(span.Kind)).Int(span.First).Int(span.Last)
 		})
 }
 
@@ -83,63 +84,74 @@ func (t *transaction) movePruned(changes *model.Changes) {
 // pruningStore implements [pruning.Store].
 type pruningStore struct{ *Store }
 
-// mergeChanges moves a page of tally_changes into usage. Each row of its result has an affected job and
-// the length of the page.
+// mergeChanges moves a page of tally_changes into usage and partition_usage. Each row of its result has an affected
+// history and the length of the page.
 const mergeChanges = `WITH changes AS (
 		DELETE FROM sidereal.tally_changes WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.tally_changes WHERE scheduler = $1 LIMIT $2))
-		RETURNING jobs, kinds, sizes, change
+		RETURNING jobs, partitions, kinds, item_sizes, ends, change
+	), items AS (
+		SELECT c.*, change FROM changes, unnest(jobs, partitions, kinds, item_sizes, ends) c (job, name, kind, size, finished_at)
 	), sums AS (
-		SELECT job, kind, sum(change) AS items, sum(change * size) AS bytes
-		FROM changes, unnest(jobs, kinds, sizes) c (job, kind, size) GROUP BY job, kind
+		SELECT CASE WHEN name <> '' THEN job || '::' ELSE job END AS history, kind, sum(change) AS items, sum(change * size) AS bytes
+		FROM items GROUP BY 1, 2
 	), merged AS (
 		INSERT INTO sidereal.usage AS u SELECT $1, * FROM sums WHERE kind IS NOT NULL
 		ON CONFLICT (scheduler, job, kind) DO UPDATE SET items = u.items + excluded.items, bytes = u.bytes + excluded.bytes
-	) SELECT job, (SELECT count(*) FROM changes) FROM sums`
+	), ` + mergePartitions + ` SELECT history, (SELECT count(*) FROM changes) FROM sums`
 
-// Changed returns all jobs in a new epoch, because another node may have merged changes. It also does so
-// after an error, because a transaction whose reply was lost may have merged some.
-func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err error) {
-	lastEpoch := s.mergedEpoch
-	s.mergedEpoch = 0
-	var epoch int64
-	changed := map[string]bool{}
+// merge applies all of tally_changes, and returns the current epoch. After an error, the next call of Changed returns
+// all histories, because a transaction whose reply was lost may have merged some changes.
+func (s pruningStore) merge(ctx context.Context) (epoch int64, err error) {
 	for merged := mergePage; merged == mergePage; {
 		merged = 0
 		t := s.begin(beginWrite)
 		t.scopedQuery(`SELECT epoch FROM sidereal.schedulers WHERE scheduler = $1`).into(&epoch)
 		t.scopedQuery(mergeChanges, mergePage).forEachRow(func(rows pgx.Rows) error {
-			var job string
-			err := rows.Scan(&job, &merged)
-			changed[decodeText(job)] = true
+			var history string
+			err := rows.Scan(&history, &merged)
+			s.unreported[decodeText(history)] = true
 			return err
 		})
+		t.scopedQuery(deleteEmptyUsage)
 		if err := t.commit(ctx); err != nil {
-			return nil, false, err
+			s.mergedEpoch = 0
+			return 0, err
 		}
 	}
-	all = lastEpoch == 0 || epoch != lastEpoch
+	return epoch, nil
+}
+
+// Changed returns all histories in a new epoch, because another node may have merged changes.
+func (s pruningStore) Changed(ctx context.Context) (histories []string, all bool, err error) {
+	epoch, err := s.merge(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	all = s.mergedEpoch == 0 || epoch != s.mergedEpoch
 	if all {
 		t := s.begin(beginRead)
-		collect(t.scopedQuery(`SELECT DISTINCT job FROM sidereal.usage WHERE scheduler = $1`), &jobs, runsql.ReadText)
+		collect(t.scopedQuery(`SELECT DISTINCT job FROM sidereal.usage WHERE scheduler = $1`), &histories, runsql.ReadText)
 		if err := t.commit(ctx); err != nil {
 			return nil, false, err
 		}
 	} else {
-		jobs = slices.Collect(maps.Keys(changed))
+		histories = slices.Collect(maps.Keys(s.unreported))
 	}
+	clear(s.unreported)
 	s.mergedEpoch = epoch
-	return jobs, all, nil
+	return histories, all, nil
 }
 
 // Usage also deletes the jobs' rows of usage that have reached zero.
 func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
 	const (
-		rowsOfJobs = ` FROM unnest($2::text[]) WITH ORDINALITY j (job, ordinal), LATERAL (
-			SELECT ctid AS address, kind, items, bytes FROM sidereal.usage WHERE scheduler = $1 AND job = j.job OFFSET 0) u`
+		rowsOfJobs = ` FROM unnest($2::text[]) WITH ORDINALITY k (job, ordinal), LATERAL (
+			SELECT ctid AS address, kind, items, bytes FROM sidereal.usage WHERE scheduler = $1 AND job = k.job OFFSET 0) u`
 		query = `WITH emptied AS (
 				DELETE FROM sidereal.usage WHERE ctid = ANY (ARRAY(SELECT address` + rowsOfJobs + ` WHERE items = 0)) AND items = 0 AND bytes = 0
 			) SELECT ordinal - 1, kind, items, bytes, ` + hasJobRecord + `, (
-				SELECT finished_at FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = j.job AND ` + runsql.KindExpr + ` = u.kind
+				SELECT finished_at FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = k.job AND partition_name = ''
+					AND ` + runsql.KindExpr + ` = u.kind
 				ORDER BY finished_at, id LIMIT 1)` + rowsOfJobs
 	)
 	usages := make([]pruning.Usage, len(jobs))
@@ -168,18 +180,26 @@ func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage
 }
 
 func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
-	const query = `SELECT i.*, ordinal - 1 FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[])
-		WITH ORDINALITY r (job, kind, before, max_items, ordinal), LATERAL (
-			(SELECT id, finished_at, sidereal.record_size(job, trigger_name, key, error, detail),
-				coalesce((SELECT 100 + octet_length(data) FROM sidereal.outputs WHERE scheduler = $1 AND run = id), 0), ` + pruning.RecordColumns + `
-			FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = r.job AND ` + runsql.KindExpr + ` = r.kind AND finished_at < r.before
-			ORDER BY finished_at, id LIMIT r.max_items)
-			UNION ALL
-			(SELECT run, finished_at, 100 + octet_length(data), 0, 0, 0, false, false
-			FROM sidereal.outputs WHERE scheduler = $1 AND job = r.job AND kind = r.kind AND finished_at < r.before
-			ORDER BY finished_at, run LIMIT r.max_items)
-		) i`
-	args := columnsOf(requests, func(a *columnArrays, r *pruning.Request) { a.Text(r.Job).Int(int64(r.Kind)).Int(r.Before).Int(r.Limit) })
+	const (
+		records = `(SELECT id, finished_at, sidereal.record_size(job, trigger_name, key, error, detail) + octet_length(partition_name),
+				partition_name, coalesce((SELECT 100 + octet_length(data) FROM sidereal.outputs WHERE scheduler = $1 AND run = id), 0), ` +
+			pruning.RecordColumns + ` FROM sidereal.runs WHERE r.kind < 2 AND scheduler = $1 AND stage = 2 AND job = r.job AND ` +
+			runsql.KindExpr + ` = r.kind AND finished_at < r.before AND `
+		oldestRecords = ` ORDER BY finished_at, id LIMIT r.max_items)`
+		outputs       = `(SELECT run, finished_at, 100 + octet_length(data), partition_name, 0, 0, 0, false, false
+			FROM sidereal.outputs WHERE r.kind >= 2 AND scheduler = $1 AND kind = r.kind AND finished_at < r.before AND `
+		oldestOutputs = ` ORDER BY finished_at, run LIMIT r.max_items)`
+		// For each request, the conditions on r select one of the four subqueries.
+		query = `SELECT i.*, ordinal - 1 FROM unnest($2::text[], $3::text[], $4::text[], $5::integer[], $6::bigint[], $7::bigint[])
+			WITH ORDINALITY r (job, name, history, kind, before, max_items, ordinal), LATERAL (` +
+			records + `r.history <> r.job || '::' AND partition_name = r.name` + oldestRecords + ` UNION ALL ` +
+			records + `r.history = r.job || '::' AND ` + runsql.Partitioned + oldestRecords + ` UNION ALL ` +
+			outputs + `r.name = '' AND job = r.history` + oldestOutputs + ` UNION ALL ` +
+			outputs + `r.name <> '' AND rtrim(job, ':') = r.job AND partition_name = r.name` + oldestOutputs + `) i`
+	)
+	args := columnsOf(requests, func(a *columnArrays, r *pruning.Request) {
+		runsql.WritePartitionKey(a, r.History).Text(r.History).Int(int64(r.Kind)).Int(r.Before).Int(r.Limit)
+	})
 	lists := make([][]pruning.Item, len(requests))
 	t := s.begin(beginRead)
 	t.scopedQuery(query, args...).forEachRow(func(rows pgx.Rows) error {
@@ -199,9 +219,9 @@ func (s pruningStore) Delete(ctx context.Context, items []pruning.Item) error {
 		SELECT address FROM unnest($2::bigint[], $3::text[], $4::bigint[]) i (id, job, finished_at), LATERAL (
 			SELECT ctid AS address, job, finished_at, %[3]s AS final FROM sidereal.%[1]s WHERE scheduler = $1 AND %[2]s = i.id
 			OFFSET 0 FOR UPDATE SKIP LOCKED) r
-		WHERE final AND r.job = i.job AND r.finished_at = i.finished_at))`
+		WHERE final AND rtrim(r.job, ':') = i.job AND r.finished_at = i.finished_at))`
 	row := func(a *columnArrays, item *pruning.Item) { a.Int(int64(item.Run)).Text(item.Job).Int(item.FinishedAt) }
-	outputs, records := partition(items, func(item *pruning.Item) bool { return item.Kind.IsOutput() })
+	outputs, records := split(items, func(item *pruning.Item) bool { return item.Kind.IsOutput() })
 	t := s.begin(beginWrite)
 	addBulk(t, outputs, fmt.Sprintf(query, "outputs", "run", "true"), row)
 	addBulk(t, records, fmt.Sprintf(query, "runs", "id", "stage = 2"), row)

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,8 +22,10 @@ type Store struct {
 	timeline atomic.Pointer[store.ServerPosition]
 	created  bool
 	pruner   pruning.Pruner
-	// mergedEpoch is the epoch in which the pruner last saw all changes, or 0. The pruner's lock guards it.
+	// mergedEpoch is the epoch in which the pruner last saw all changes, or 0. unreported has the histories whose
+	// changes have been merged since the pruner last asked. The pruner's lock guards both.
 	mergedEpoch int64
+	unreported  map[string]bool
 }
 
 var _ store.Cluster = (*Store)(nil)
@@ -39,7 +40,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{History: newHistory(d)}
+	s := &Store{History: newHistory(d), unreported: map[string]bool{}}
 	if err := retry(ctx, options.OnWait, func() error { return s.prepare(ctx) }); err != nil {
 		d.close()
 		return nil, err
@@ -90,26 +91,26 @@ func (h *History) Load(ctx context.Context) (model.Snapshot, error) {
 	})
 	collect(t.scopedQuery(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, runsql.ReadDocument[model.JobRecord])
 	collect(t.scopedQuery(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, runsql.ReadUserState)
-	collect(t.scopedQuery(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
+	collect(t.scopedQuery(`SELECT document FROM sidereal.positions WHERE scheduler = $1 AND in_snapshot ORDER BY id + 0`),
 		&snapshot.Positions, runsql.ReadDocument[model.Position])
-	for _, status := range []model.Status{model.Running, model.Retrying} {
-		collect(t.scopedQuery(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, runsql.ReadUnfinishedRun)
-	}
+	collect(t.scopedQuery(selectRuns+`status = 'running' ORDER BY 0 + id`), &snapshot.Running, runsql.ReadUnfinishedRun)
+	collect(t.scopedQuery(selectRuns+`status = 'retrying' AND partition_name = '' ORDER BY job, 1 * id`), &snapshot.Running, runsql.ReadUnfinishedRun)
+	t.readSnapshotPartitions(&snapshot)
 	if err := t.commit(ctx); err != nil {
 		return model.Snapshot{}, err
 	}
-	slices.SortFunc(snapshot.Jobs, func(a, b model.JobRecord) int { return cmp.Compare(a.Key, b.Key) })
-	slices.SortFunc(snapshot.UserStates, func(a, b model.UserState) int { return cmp.Compare(a.Job, b.Job) })
-	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
+	runsql.SortSnapshot(&snapshot)
 	return snapshot, nil
 }
 
-// Queued returns up to limit of a job's queued requests that come after the cursor.
-func (h *History) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+// Queued returns up to limit of a partition's queued requests that come after the cursor.
+func (h *History) Queued(ctx context.Context, key string, after model.QueueCursor, limit int) ([]model.Run, error) {
+	const page = selectRuns + `stage = 0 AND job = $2 AND partition_name = $3 AND (due_at, id) > ($4, $5) ORDER BY due_at, id LIMIT $6`
+	job, name := splitKey(key)
 	var runs []model.Run
 	t := h.begin(beginRead)
-	query := limitPageBytes(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
-	collect(t.scopedQuery(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, runsql.ReadRun)
+	query := t.scopedQuery(limitPageBytes(page, `due_at, id`), job, name, after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0))
+	collect(query, &runs, runsql.ReadRun)
 	err := t.commit(ctx)
 	return runs, err
 }
@@ -121,7 +122,7 @@ const keysPerRead = 1000
 // was pruned, the row has only the id, the job and the key.
 const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, trigger_id,
 		scheduled_at, last_at, count, due_at, coalesce(r.key, wanted.key), started_at, finished_at,
-		status, reason, error, attempt, node, session, detail, stage
+		status, reason, error, attempt, node, session, detail, stage, partition_name
 	FROM unnest($2::text[], $3::text[]) WITH ORDINALITY wanted (job, key, position)
 	CROSS JOIN LATERAL (SELECT run FROM sidereal.keys WHERE scheduler = $1 AND job = wanted.job AND key = wanted.key OFFSET 0) k
 	LEFT JOIN LATERAL (` + selectRuns + `id = k.run OFFSET 0) r ON true

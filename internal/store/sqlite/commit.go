@@ -13,8 +13,11 @@ import (
 
 // Documents are padded to these sizes. Most fit, even once all their times are set.
 const (
-	minJobBytes      = 256
-	minPositionBytes = 320
+	minJobBytes       = 256
+	minPartitionBytes = 448
+	minPositionBytes  = 320
+	// firstRunBytes is what a position grows by at its first run.
+	firstRunBytes = 72
 )
 
 // Commit applies all of the changes durably, or none.
@@ -66,10 +69,7 @@ func (w *writer) apply(changes *model.Changes) {
 		w.query(`DELETE FROM runs WHERE id = ?`).Int(int64(id)).exec()
 	}
 	for _, key := range changes.ForgottenJobs {
-		w.query(`DELETE FROM jobs WHERE key = ?`).Text(key).exec()
-		w.query(`DELETE FROM job_data WHERE job = ?`).Text(key).exec()
-		w.query(`DELETE FROM files WHERE job = ?`).Text(key).exec()
-		w.query(`DELETE FROM pruned WHERE job = ?`).Text(key).exec()
+		w.forgetJob(key)
 	}
 	for _, id := range changes.ForgottenPositions {
 		w.query(`DELETE FROM positions WHERE id = ?`).Int(int64(id)).exec()
@@ -82,20 +82,49 @@ func (w *writer) apply(changes *model.Changes) {
 func (w *writer) putJob(job *model.JobRecord) {
 	text, err := document.AppendJob(w.buffer[:0], job)
 	w.setErr(err)
-	w.buffer = padded(text, minJobBytes)
-	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).Text(job.Key).Text(string(w.buffer)).exec()
+	if store.IsPartition(job.Key) {
+		const upsert = `INSERT INTO partitions VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+			ON CONFLICT DO UPDATE SET paged = ?3, unhealthy = ?4, wake_at = ?5, document = ?6`
+		w.buffer = padded(text, minPartitionBytes)
+		runsql.WritePartition(w.query(upsert), job).Text(string(w.buffer)).exec()
+	} else {
+		w.buffer = padded(text, minJobBytes)
+		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).Text(job.Key).Text(string(w.buffer)).exec()
+	}
 	if job.RenamedTo != "" {
 		w.query(`INSERT INTO pruned SELECT ?2, kind, first_at, last_at FROM pruned WHERE job = ?1` + widenSpan).
 			Text(job.Key).Text(job.RenamedTo).exec()
 	}
 }
 
+func (w *writer) forgetJob(key string) {
+	if store.IsPartition(key) {
+		w.queryPartition(`DELETE FROM partitions WHERE job = ? AND name = ?`, key).exec()
+	} else {
+		w.query(`DELETE FROM jobs WHERE key = ?`).Text(key).exec()
+	}
+	w.putUserState(model.UserState{Job: key})
+	w.query(`DELETE FROM files WHERE job = ?`).Text(key).exec()
+	w.query(`DELETE FROM pruned WHERE job = ?`).Text(key).exec()
+}
+
 func (w *writer) putPosition(position *model.Position) {
+	const (
+		into = ` INTO positions (id, job, name, partition_name, in_snapshot, wake_at, document) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)`
+		// An update writes to the indexes of all the columns that it sets. So it leaves out those that rarely change.
+		upsert = `INSERT` + into + ` ON CONFLICT DO UPDATE SET wake_at = ?6, document = ?7
+			WHERE job IS ?2 AND name IS ?3 AND partition_name IS ?4 AND in_snapshot = ?5`
+	)
 	text, err := document.AppendPosition(w.buffer[:0], position)
 	w.setErr(err)
-	w.buffer = padded(text, minPositionBytes)
-	w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-		Int(int64(position.ID)).Text(string(w.buffer)).exec()
+	size := minPositionBytes
+	if position.Paging != nil && position.LastRun.IsZero() {
+		size = len(text) + firstRunBytes
+	}
+	w.buffer = padded(text, size)
+	if !runsql.WritePosition(w.query(upsert), position).Text(string(w.buffer)).exec() {
+		runsql.WritePosition(w.query(`REPLACE`+into), position).Text(string(w.buffer)).exec()
+	}
 }
 
 // padded appends spaces up to minSize, and then up to a multiple of 64 bytes. SQLite overwrites a row in
@@ -161,12 +190,18 @@ func (w *writer) putKey(run *model.Run) {
 }
 
 func (w *writer) putUserState(state model.UserState) {
-	if len(state.JSON) == 0 {
+	switch isPartition := store.IsPartition(state.Job); {
+	case isPartition && len(state.JSON) == 0:
+		w.queryPartition(`DELETE FROM partition_data WHERE job = ? AND name = ?`, state.Job).exec()
+	case isPartition:
+		w.queryPartition(`INSERT INTO partition_data VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET document = ?3`, state.Job).
+			Text(string(state.JSON)).exec()
+	case len(state.JSON) == 0:
 		w.query(`DELETE FROM job_data WHERE job = ?`).Text(state.Job).exec()
-		return
+	default:
+		w.query(`INSERT INTO job_data VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
+			Text(state.Job).Text(string(state.JSON)).exec()
 	}
-	w.query(`INSERT INTO job_data VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-		Text(state.Job).Text(string(state.JSON)).exec()
 }
 
 func (w *writer) putFile(file model.SeenFile) {

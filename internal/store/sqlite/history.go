@@ -75,17 +75,13 @@ func newHistory(path string) *History {
 
 // Load returns the committed state.
 func (h *History) Load(ctx context.Context) (snapshot model.Snapshot, err error) {
-	err = h.read(ctx, func(c *conn) {
-		c.query(beginRead).exec()
-		snapshot = c.readSnapshot()
-		c.query(`COMMIT`).exec()
-	})
+	err = h.readInTransaction(ctx, func(c *conn) { snapshot = c.readSnapshot() })
 	return snapshot, err
 }
 
-// Queued returns up to limit of a job's queued requests that come after the cursor.
-func (h *History) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
-	err = h.read(ctx, func(c *conn) { runs = c.readQueued(job, after, limit) })
+// Queued returns up to limit of a partition's queued requests that come after the cursor.
+func (h *History) Queued(ctx context.Context, key string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
+	err = h.read(ctx, func(c *conn) { runs = c.readQueued(key, after, limit) })
 	return runs, err
 }
 
@@ -170,6 +166,15 @@ func (h *History) Close() error {
 		err = errors.Join(err, c.close())
 	}
 	return wrapError(h.path, err)
+}
+
+// readInTransaction is like read, but all of work's queries see the same commit.
+func (h *History) readInTransaction(ctx context.Context, work func(*conn)) error {
+	return h.read(ctx, func(c *conn) {
+		c.query(beginRead).exec()
+		work(c)
+		c.query(`COMMIT`).exec()
+	})
 }
 
 // read calls work with a read-only connection. Cancelling ctx interrupts its queries.

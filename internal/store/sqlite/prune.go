@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -93,46 +92,63 @@ func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err
 	return jobs, all, err
 }
 
-const ofJobAndKind = ` FROM runs INDEXED BY final_by_end WHERE stage = 2 AND job = ?1 AND ` + runsql.KindExpr + ` = ?2`
+// These select records by job, partition and kind. recordsOfAllPartitions does not use the partition.
+const (
+	recordsOfPartition     = ` FROM runs INDEXED BY final_by_end WHERE stage = 2 AND job = ?1 AND partition_name = ?2 AND ` + runsql.KindExpr + ` = ?3`
+	recordsOfAllPartitions = ` FROM runs INDEXED BY partitioned_by_end
+		WHERE stage = 2 AND job = ?1 AND ` + runsql.Partitioned + ` AND ` + runsql.KindExpr + ` = ?3`
+)
 
-func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
-	usages := make([]pruning.Usage, len(jobs))
+func (s pruningStore) Usage(ctx context.Context, histories []string) ([]pruning.Usage, error) {
+	usages := make([]pruning.Usage, len(histories))
 	err := s.transact(ctx, beginRead, func(w *writer) {
-		for i, job := range jobs {
+		for i, history := range histories {
 			usage := &usages[i]
-			usage.HasJobRecord = w.query(`SELECT 1 FROM jobs WHERE key = ?`).Text(job).scanInt() == 1
-			usage.OldestEnd = math.MaxInt64
-			for row := range w.query(`SELECT kind, items, bytes FROM usage WHERE job = ? AND kind BETWEEN 0 AND 3`).Text(job).rows() {
-				kind := pruning.Kind(row.ColumnInt(0))
-				usage.Tallies[kind] = pruning.Tally{Count: row.ColumnInt64(1), Bytes: row.ColumnInt64(2)}
-				if !kind.IsOutput() {
-					end := w.query(`SELECT finished_at` + ofJobAndKind + ` ORDER BY finished_at LIMIT 1`).Text(job).Int(int64(kind)).scanInt()
-					usage.OldestEnd = min(usage.OldestEnd, end)
-				}
+			usage.HasJobRecord = w.query(`SELECT 1 FROM jobs WHERE key = ?`).Text(history).scanInt() == 1
+			for row := range w.query(`SELECT kind, items, bytes FROM usage WHERE job = ? AND kind BETWEEN 0 AND 3`).Text(history).rows() {
+				usage.Tallies[row.ColumnInt(0)] = pruning.Tally{Count: row.ColumnInt64(1), Bytes: row.ColumnInt64(2)}
 			}
+			usage.OldestEnd = w.oldestEnd(history, usage)
 		}
 	})
 	return usages, err
 }
 
 func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
-	const (
-		outputs = `SELECT run, finished_at, size FROM final_outputs WHERE job = ?1 AND kind = ?2 AND finished_at < ?3
-			ORDER BY finished_at, run LIMIT ?4`
-		records = `SELECT id, finished_at, size, (SELECT 100 + length(data) FROM outputs WHERE run = id), ` + pruning.RecordColumns +
-			ofJobAndKind + ` AND finished_at < ?3 ORDER BY finished_at, id LIMIT ?4`
-	)
 	lists := make([][]pruning.Item, len(requests))
 	err := s.transact(ctx, beginRead, func(w *writer) {
 		for i, r := range requests {
-			query := records
-			if r.Kind.IsOutput() {
-				query = outputs
+			for item := range scan(w.queryPartition(selectOldest(r), r.History).Int(int64(r.Kind)).Int(r.Before), r.ReadItem) {
+				lists[i] = append(lists[i], item)
+				if int64(len(lists[i])) >= r.Limit {
+					break
+				}
 			}
-			lists[i] = scanAll(w.query(query).Text(r.Job).Int(int64(r.Kind)).Int(r.Before).Int(r.Limit), r.ReadItem)
 		}
 	})
 	return lists, err
+}
+
+// selectOldest returns the query for a request. It takes the job, the partition, the kind and Before.
+func selectOldest(r pruning.Request) string {
+	const (
+		outputs       = `SELECT run, finished_at, size, partition_name FROM final_outputs `
+		oldestOutputs = ` AND kind = ?3 AND finished_at < ?4 ORDER BY finished_at, run`
+		records       = `SELECT id, finished_at, size + octet_length(partition_name), partition_name,
+			(SELECT 100 + length(data) FROM outputs WHERE run = id), ` + pruning.RecordColumns
+		oldestRecords = ` AND finished_at < ?4 ORDER BY finished_at, id`
+	)
+	switch allPartitions := pruning.IsAllPartitions(r.History); {
+	case !r.Kind.IsOutput() && allPartitions:
+		return records + recordsOfAllPartitions + oldestRecords
+	case !r.Kind.IsOutput():
+		return records + recordsOfPartition + oldestRecords
+	case allPartitions:
+		return outputs + `WHERE job = ?1 || '::'` + oldestOutputs
+	case store.IsPartition(r.History):
+		return outputs + `INDEXED BY outputs_by_partition WHERE job = ?1 || '::' AND partition_name = ?2 AND partition_name <> ''` + oldestOutputs
+	}
+	return outputs + `WHERE job = ?1` + oldestOutputs
 }
 
 func (s pruningStore) Delete(ctx context.Context, items []pruning.Item) error {
@@ -164,8 +180,17 @@ func (w *writer) deleteItems(items []pruning.Item) int {
 		}
 	}
 	for _, span := range pruning.Spans(items[:done]) {
-		w.query(`INSERT INTO pruned SELECT key, ?2, ?3, ?4 FROM jobs WHERE key = ?1` + widenSpan).
-			Text(span.Job).Int(int64(span.Kind)).Int(span.First).Int(span.Last).exec()
+		w.putSpan(span)
 	}
 	return done
+}
+
+// putSpan widens a stored span, if its key has a job record.
+func (w *writer) putSpan(span pruning.Span) {
+	const insert = `INSERT INTO pruned SELECT ?3, ?4, ?5, ?6 FROM `
+	query := insert + `jobs WHERE key = ?1` + widenSpan
+	if store.IsPartition(span.Job) {
+		query = insert + `partitions WHERE job = ?1 AND name = ?2` + widenSpan
+	}
+	w.queryPartition(query, span.Job).Text(span.Job).Int(int64(span.Kind)).Int(span.First).Int(span.Last).exec()
 }

@@ -24,6 +24,8 @@ const (
 	versionTable = "sidereal_schema_version"
 	// maxCheckedPages keeps startup fast: in a larger file, history is not checked.
 	maxCheckedPages = 8192
+	// maxCheckedPositions does the same for a store with many added triggers.
+	maxCheckedPositions = 20_000
 )
 
 //go:embed migrations/*.sql
@@ -70,13 +72,14 @@ func (c *conn) schemaVersion() int {
 	return int(c.query(`SELECT max(version_id) FROM ` + versionTable).scanInt())
 }
 
-// checkIntegrity checks a small file completely. In a large one it checks only the tables that scheduling depends on.
+// checkIntegrity checks a small file completely. In a large one it checks only the small tables that scheduling
+// depends on.
 func checkIntegrity(c *conn) {
 	checks := []string{`PRAGMA quick_check(1)`}
 	if c.query(`PRAGMA page_count`).scanInt() > maxCheckedPages {
-		checks = []string{
-			`PRAGMA quick_check(ledger)`, `PRAGMA quick_check(jobs)`, `PRAGMA quick_check(positions)`,
-			`PRAGMA quick_check(job_data)`,
+		checks = []string{`PRAGMA quick_check(ledger)`, `PRAGMA quick_check(jobs)`, `PRAGMA quick_check(job_data)`}
+		if c.query(`SELECT count(*) FROM (SELECT 1 FROM positions LIMIT ?)`).Int(maxCheckedPositions).scanInt() < maxCheckedPositions {
+			checks = append(checks, `PRAGMA quick_check(positions)`)
 		}
 	}
 	for _, check := range checks {

@@ -82,3 +82,23 @@ func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql
 func (s *Store) JobsWithFiles(ctx context.Context) ([]string, error) {
 	return readAll(ctx, s.History, runsql.ReadText, `SELECT DISTINCT job FROM files`)
 }
+
+// Positions returns a page of all positions in the order of their ids, starting after the given one.
+func (s *Store) Positions(ctx context.Context, after model.TriggerID, limit int) ([]model.Position, error) {
+	const query = `SELECT document FROM positions WHERE id > ? ORDER BY id LIMIT ?`
+	return readAll(ctx, s.History, runsql.ReadDocument[model.Position], query, int64(after), int64(limit))
+}
+
+// PartitionRecords returns a page of the records of all named partitions, starting after the given key.
+func (s *Store) PartitionRecords(ctx context.Context, after string, limit int) ([]model.JobRecord, error) {
+	const query = `SELECT document FROM partitions WHERE (job, name) > (?, ?) ORDER BY job, name LIMIT ?`
+	job, name := model.SplitPartitionKey(after)
+	return readAll(ctx, s.History, runsql.ReadDocument[model.JobRecord], query, job, name, int64(limit))
+}
+
+// PartitionStates returns a page of the states of all named partitions, starting after the given key.
+func (s *Store) PartitionStates(ctx context.Context, after string, limit int) ([]model.UserState, error) {
+	const query = `SELECT job, name, document FROM partition_data WHERE (job, name) > (?, ?) ORDER BY job, name LIMIT ?`
+	job, name := model.SplitPartitionKey(after)
+	return readAll(ctx, s.History, runsql.ReadPartitionState, query, job, name, int64(limit))
+}

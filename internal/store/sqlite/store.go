@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -187,13 +186,15 @@ func (s *Store) Load(ctx context.Context) (snapshot model.Snapshot, err error) {
 // readSnapshot must be called in a transaction.
 func (c *conn) readSnapshot() (snapshot model.Snapshot) {
 	snapshot.Ledger = c.readLedger()
-	snapshot.Jobs = scanAll(c.query(`SELECT document FROM jobs ORDER BY key`), runsql.ReadDocument[model.JobRecord])
-	snapshot.UserStates = scanAll(c.query(`SELECT job, document FROM job_data ORDER BY job`), runsql.ReadUserState)
-	snapshot.Positions = scanAll(c.query(`SELECT document FROM positions ORDER BY id`), runsql.ReadDocument[model.Position])
-	snapshot.Running = scanAll(c.query(selectRuns+`INDEXED BY by_status
-		WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`), runsql.ReadUnfinishedRun)
+	snapshot.Jobs = scanAll(c.query(`SELECT document FROM jobs`), runsql.ReadDocument[model.JobRecord])
+	snapshot.UserStates = scanAll(c.query(`SELECT job, document FROM job_data`), runsql.ReadUserState)
+	snapshot.Positions = scanAll(c.query(`SELECT document FROM positions INDEXED BY positions_in_snapshot WHERE in_snapshot ORDER BY id`),
+		runsql.ReadDocument[model.Position])
+	snapshot.Running = scanAll(c.query(selectRuns+`INDEXED BY by_status WHERE status <> 'succeeded' AND status = 'running' UNION ALL `+
+		selectRuns+`INDEXED BY retrying_by_partition WHERE status = 'retrying' AND partition_name = ''`), runsql.ReadUnfinishedRun)
+	c.addPartitions(&snapshot)
 	// With ORDER BY, SQLite would hold the whole rows in memory, inputs included.
-	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
+	runsql.SortSnapshot(&snapshot)
 	return snapshot
 }
 
@@ -205,17 +206,17 @@ func (c *conn) readLedger() model.Ledger {
 	return model.Ledger{}
 }
 
-// Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
-	err = s.transact(ctx, beginRead, func(w *writer) { runs = w.readQueued(job, after, limit) })
+// Queued returns up to limit of a partition's queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, key string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
+	err = s.transact(ctx, beginRead, func(w *writer) { runs = w.readQueued(key, after, limit) })
 	return runs, err
 }
 
-func (c *conn) readQueued(job string, after model.QueueCursor, limit int) []model.Run {
+func (c *conn) readQueued(key string, after model.QueueCursor, limit int) []model.Run {
+	const selectQueue = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?1 AND partition_name = ?2 AND `
 	// For (due_at, id) > (?, ?), SQLite would seek by the time alone, and then scan all the requests with that time.
-	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at = ?1 AND id > ?2 UNION ALL ` +
-		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
-	page := c.query(query).Int(after.DueAt.UnixMilli()).Int(int64(after.Run)).Int(int64(max(limit, 0))).Text(job)
+	const query = selectQueue + `due_at = ?3 AND id > ?4 UNION ALL ` + selectQueue + `due_at > ?3 ORDER BY due_at, id LIMIT ?5`
+	page := c.queryPartition(query, key).Int(after.DueAt.UnixMilli()).Int(int64(after.Run)).Int(int64(max(limit, 0)))
 	return store.CollectPage(scan(page, runsql.ReadRun))
 }
 

@@ -5,15 +5,17 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
-	seeds        = 4
+	seeds        = 6
 	stepsPerSeed = 200
 )
 
@@ -26,6 +28,7 @@ func Compare(t *testing.T, a, b Factory) {
 			got := newSubject(t, a)
 			want := newSubject(t, b)
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keep: store.Retention{MaxRuns: 8, Newest: 2}}
+			g.partitioned = seed%2 == 1
 			for step := range stepsPerSeed {
 				act := g.action()
 				act(got)
@@ -41,13 +44,15 @@ type generator struct {
 	*rand.Rand
 	now, lastRun int
 	keep         store.Retention
+	// partitioned is true if most records and rows have a partition.
+	partitioned bool
 	// keys are all the keys that records have been given, oldest first.
 	keys []model.RequestKey
 }
 
 func (g *generator) job() string { return string(rune('a' + g.IntN(3))) }
 
-func (g *generator) trigger() string { return []string{"", "x", "y"}[g.IntN(3)] }
+func (g *generator) trigger() string { return pick(g, "", "x", "y", "every 1h") }
 
 func (g *generator) recentRun() int { return max(0, g.lastRun+1-g.IntN(20)) }
 
@@ -60,7 +65,7 @@ func (g *generator) action() func(*subject) {
 	case n < 10:
 		g.keep.MaxRuns = sometimes(g, 2, g.IntN(12))
 		g.keep.Newest = g.IntN(4)
-		g.keep.MaxSize = sometimes(g, 2, g.Int64N(6000))
+		g.keep.MaxSize = sometimes(g, 2, g.Int64N(6000)+sometimes(g, 2, g.largeSize(40_000)))
 		fallthrough
 	case n < 40:
 		g.keep.Before = at(g.now - 25 + g.IntN(20))
@@ -86,17 +91,17 @@ func (g *generator) changes() model.Changes {
 		case n < 11:
 			c.Runs = append(c.Runs, g.run(g.recentRun()))
 		case n < 13:
-			c.Outputs = append(c.Outputs, model.Output{Run: id(g.recentRun()), Data: bytes.Repeat([]byte("output"), g.IntN(4)*g.IntN(40))})
+			c.Outputs = append(c.Outputs, model.Output{Run: id(g.recentRun()), Data: bytes.Repeat([]byte("output"), g.IntN(4)*g.IntN(40)+int(sometimes(g, 3, g.largeSize(2000))))})
 		case n < 14:
 			c.Withdrawn = append(c.Withdrawn, id(g.recentRun()))
 		case n < 17:
-			c.Jobs = append(c.Jobs, model.JobRecord{Key: g.job(), Digest: g.Uint64(), RenamedTo: sometimes(g, 8, g.job())})
+			c.Jobs = append(c.Jobs, g.jobRecord())
 		case n < 18:
-			c.Positions = append(c.Positions, model.Position{ID: model.TriggerID(g.IntN(5)), After: at(g.now)})
+			c.Positions = append(c.Positions, g.position(), g.position())
 		case g.IntN(3) == 0:
-			c.ForgottenJobs = append(c.ForgottenJobs, g.job())
+			c.ForgottenJobs = append(c.ForgottenJobs, g.key())
 		default:
-			c.ForgottenPositions = append(c.ForgottenPositions, model.TriggerID(g.IntN(5)))
+			c.ForgottenPositions = append(c.ForgottenPositions, g.triggerID())
 		}
 	}
 	return c
@@ -120,6 +125,11 @@ func (g *generator) recently() time.Time { return at(g.now - g.IntN(40)) }
 func (g *generator) run(n int) model.Run {
 	run := record(n, g.job(), g.status(), g.now-g.IntN(25))
 	run.Trigger = g.trigger()
+	run.Partition = g.partition()
+	run.Error = strings.Repeat("e", int(sometimes(g, 6, g.largeSize(9000))))
+	if run.Status == model.Skipped {
+		run.Reason = sometimes(g, 2, event.ReasonNothingToDo)
+	}
 	run.Detail = sometimes(g, 4, &model.Detail{Inputs: map[string]string{"job": g.job()}, Backfill: g.IntN(2) == 0, Rerun: sometimes(g, 3, &model.Rerun{})})
 	run.TriggerID = model.TriggerID(g.IntN(2))
 	run.ScheduledAt = run.ScheduledAt.Add(sometimes(g, 3, -5*time.Millisecond))
@@ -134,7 +144,7 @@ func (g *generator) run(n int) model.Run {
 // changeStateOrFiles adds a change to a job's state or files.
 func (g *generator) changeStateOrFiles(c *model.Changes) {
 	if g.IntN(2) == 0 {
-		c.UserStates = append(c.UserStates, model.UserState{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
+		c.UserStates = append(c.UserStates, model.UserState{Job: g.key(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
 	} else {
 		c.Files = append(c.Files, model.SeenFile{Job: g.job(), Path: model.Path(g.job()), Stamp: sometimes(g, 2, fmt.Sprint(g.now))})
 	}
@@ -166,7 +176,8 @@ func (g *generator) compare(when string, got, want *subject) {
 		Status: sometimes(g, 2, g.status()), Since: sometimes(g, 3, g.recently()), Limit: g.IntN(10),
 	}
 	if filter.Job != "" {
-		filter.Trigger = g.trigger()
+		filter.Trigger = sometimes(g, 2, g.trigger())
+		filter.Partition = sometimes(g, 2, new(g.partition()))
 	}
 	if g.IntN(2) == 0 {
 		filter.From = at(g.now - 10 - g.IntN(30))
@@ -176,13 +187,16 @@ func (g *generator) compare(when string, got, want *subject) {
 	}
 	got.equal(fmt.Sprintf("%sthe records for %+v", when, filter), got.runs(filter), want.runs(filter))
 
+	g.compareRows(when, got, want)
+
 	job := g.job()
+	key := g.key()
 	cursor := model.QueueCursor{DueAt: g.recently(), Run: id(g.recentRun())}
 	limit := g.IntN(10)
-	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(job, cursor, limit), want.queued(job, cursor, limit))
+	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(key, cursor, limit), want.queued(key, cursor, limit))
 	got.equal(when+"the files", got.files(job), want.files(job))
 
-	got.equal(when+"the pruned times", got.pruned(job), want.pruned(job))
+	got.equal(when+"the pruned times", got.pruned(key), want.pruned(key))
 
 	keys := []store.JobKey{{Job: job, Key: g.job()}, {Job: g.job(), Key: g.job()}}
 	got.equal(when+"the keys", got.allKeyed(keys...), want.allKeyed(keys...))

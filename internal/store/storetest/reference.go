@@ -49,9 +49,12 @@ func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
 	return values
 }
 
-func (m *reference) where(keep func(model.Run) bool) []model.Run {
-	return nilIfEmpty(slices.DeleteFunc(sortedValues(m.runs), func(r model.Run) bool { return !keep(r) }))
+// filtered returns the values that keep accepts, in the order of their keys.
+func filtered[K cmp.Ordered, V any](m map[K]V, keep func(V) bool) []V {
+	return nilIfEmpty(slices.DeleteFunc(sortedValues(m), func(value V) bool { return !keep(value) }))
 }
+
+func (m *reference) where(keep func(model.Run) bool) []model.Run { return filtered(m.runs, keep) }
 
 func (m *reference) remove(id event.RunID) {
 	delete(m.runs, id)
@@ -63,8 +66,20 @@ func (m *reference) Lead(context.Context) (store.Epoch, error) { return 1, nil }
 func (m *reference) Close() error { return nil }
 
 func (m *reference) Load(context.Context) (model.Snapshot, error) {
-	running := m.where(func(r model.Run) bool { return r.Status == model.Running || r.Status == model.Retrying })
-	return model.Snapshot{Ledger: m.ledger, Jobs: sortedValues(m.jobs), UserStates: sortedValues(m.userStates), Positions: sortedValues(m.positions), Running: running}, nil
+	isLeftOut := func(key string) bool {
+		record, hasRecord := m.jobs[key]
+		running := m.where(func(r model.Run) bool { return r.Status == model.Running && r.PartitionKey() == key })
+		return store.IsPartition(key) && (!hasRecord || record.Paging != nil) && len(running) == 0
+	}
+	return model.Snapshot{
+		Ledger:     m.ledger,
+		Jobs:       filtered(m.jobs, func(job model.JobRecord) bool { return !isLeftOut(job.Key) }),
+		UserStates: filtered(m.userStates, func(state model.UserState) bool { return !isLeftOut(state.Job) }),
+		Positions:  filtered(m.positions, func(p model.Position) bool { return p.InSnapshot() }),
+		Running: m.where(func(r model.Run) bool {
+			return r.Status == model.Running || r.Status == model.Retrying && !isLeftOut(r.PartitionKey())
+		}),
+	}, nil
 }
 
 func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Changes) error {
@@ -118,9 +133,9 @@ func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Chan
 	return nil
 }
 
-func (m *reference) Queued(_ context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+func (m *reference) Queued(_ context.Context, key string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	runs := m.where(func(r model.Run) bool {
-		return r.Status == model.Queued && r.Job == job && cmp.Or(r.DueAt.Compare(after.DueAt), cmp.Compare(r.ID, after.Run)) > 0
+		return r.Status == model.Queued && r.PartitionKey() == key && cmp.Or(r.DueAt.Compare(after.DueAt), cmp.Compare(r.ID, after.Run)) > 0
 	})
 	slices.SortStableFunc(runs, func(a, b model.Run) int { return a.DueAt.Compare(b.DueAt) })
 	return runs[:min(limit, len(runs))], nil
@@ -148,7 +163,8 @@ func (m *reference) Runs(_ context.Context, f store.RunFilter) ([]model.Run, err
 	runs := m.where(func(r model.Run) bool {
 		return (f.Job == "" || r.Job == f.Job) && (f.Before == 0 || r.ID < f.Before) && (!f.Started || !r.StartedAt.IsZero()) &&
 			(f.Status == "" || r.Status == f.Status) && !r.LastAt.Before(f.From) && (f.Until.IsZero() || r.ScheduledAt.Before(f.Until)) &&
-			(!r.Status.Final() || !r.FinishedAt.Before(f.Since)) && (f.Trigger == "" || r.Trigger == f.Trigger)
+			(!r.Status.Final() || !r.FinishedAt.Before(f.Since)) && (f.Trigger == "" || r.Trigger == f.Trigger) &&
+			(f.Partition == nil || r.Partition == *f.Partition)
 	})
 	slices.Reverse(runs)
 	return runs[:min(cmp.Or(f.Limit, len(runs)), len(runs))], nil

@@ -27,20 +27,20 @@ func (m *reference) Pruned(_ context.Context, job string) (store.Pruned, error) 
 	return m.pruned[job], nil
 }
 
-// finalByJob returns each job's final records, by end time and then id.
-func (m *reference) finalByJob() map[string][]model.Run {
+// finalBy groups the final records by key. Each group is ordered by end time and then id.
+func (m *reference) finalBy(key func(*model.Run) string) map[string][]model.Run {
 	final := m.where(func(r model.Run) bool { return r.Status.Final() })
 	slices.SortStableFunc(final, func(a, b model.Run) int { return a.FinishedAt.Compare(b.FinishedAt) })
-	jobs := map[string][]model.Run{}
+	groups := map[string][]model.Run{}
 	for _, r := range final {
-		jobs[r.Job] = append(jobs[r.Job], r)
+		groups[key(&r)] = append(groups[key(&r)], r)
 	}
-	return jobs
+	return groups
 }
 
 func (m *reference) pruneByAge(keep store.Retention) {
-	for job, records := range m.finalByJob() {
-		_, hasJobRecord := m.jobs[job]
+	for key, records := range m.finalBy((*model.Run).PartitionKey) {
+		_, hasJobRecord := m.jobs[key]
 		for i, r := range records {
 			if r.FinishedAt.Before(keep.Before) && (!hasJobRecord || len(records)-i > keep.Newest) {
 				m.pruneRecord(r)
@@ -50,10 +50,10 @@ func (m *reference) pruneByAge(keep store.Retention) {
 }
 
 func (m *reference) pruneByCount(maxRuns int) {
-	for _, records := range m.finalByJob() {
+	for _, records := range m.finalBy((*model.Run).PartitionKey) {
 		var successes, failures []model.Run
 		for _, r := range records {
-			if r.Status == model.Succeeded {
+			if r.CountsAsSuccess() {
 				successes = append(successes, r)
 			} else {
 				failures = append(failures, r)
@@ -72,7 +72,7 @@ func (m *reference) pruneByCount(maxRuns int) {
 
 // bytesOf returns the size of the record or of its output, whichever is of that kind, or else 0.
 func (m *reference) bytesOf(r model.Run, kind pruning.Kind) int64 {
-	recordKind := pruning.KindOf(r.Status)
+	recordKind := pruning.KindOf(&r)
 	switch kind {
 	case recordKind:
 		return pruning.RecordBytes(&r)
@@ -84,24 +84,8 @@ func (m *reference) bytesOf(r model.Run, kind pruning.Kind) int64 {
 
 func (m *reference) pruneBySize(maxSize int64) {
 	for _, kind := range []pruning.Kind{pruning.SuccessOutput, pruning.FailureOutput, pruning.Success, pruning.Failure} {
-		for {
-			var total, ofKind, largest int64
-			var oldest model.Run
-			for _, records := range sortedValues(m.finalByJob()) {
-				var ofJob int64
-				for _, r := range records {
-					total += pruning.RecordBytes(&r) + pruning.OutputBytes(m.outputs[r.ID])
-					ofJob += m.bytesOf(r, kind)
-				}
-				ofKind += ofJob
-				if ofJob > largest {
-					largest = ofJob
-					oldest = records[slices.IndexFunc(records, func(r model.Run) bool { return m.bytesOf(r, kind) > 0 })]
-				}
-			}
-			if total <= maxSize || kind != pruning.Failure && ofKind <= maxSize/20 {
-				break
-			}
+		for m.isTooLarge(kind, maxSize) {
+			oldest := m.nextBySize(kind)
 			if kind.IsOutput() {
 				delete(m.outputs, oldest.ID)
 			} else {
@@ -111,21 +95,65 @@ func (m *reference) pruneBySize(maxSize int64) {
 	}
 }
 
+func (m *reference) isTooLarge(kind pruning.Kind, maxSize int64) bool {
+	var total, ofKind int64
+	for _, r := range m.runs {
+		if r.Status.Final() {
+			total += pruning.RecordBytes(&r) + pruning.OutputBytes(m.outputs[r.ID])
+			ofKind += m.bytesOf(r, kind)
+		}
+	}
+	return total > maxSize && (kind == pruning.Failure || ofKind > maxSize/20)
+}
+
+// nextBySize returns the record that loses its item of that kind next.
+func (m *reference) nextBySize(kind pruning.Kind) model.Run {
+	oldest, _ := m.oldestOfLargest(m.finalBy(func(r *model.Run) string { return pruning.JobHistory(r.Job, r.Partition) }), kind)
+	if oldest.Partition == "" {
+		return oldest
+	}
+	partitions := m.finalBy((*model.Run).PartitionKey)
+	maps.DeleteFunc(partitions, func(_ string, records []model.Run) bool {
+		return records[0].Job != oldest.Job || records[0].Partition == ""
+	})
+	if ofPartition, bytes := m.oldestOfLargest(partitions, kind); bytes >= pruning.LargePartition {
+		return ofPartition
+	}
+	return oldest
+}
+
+// oldestOfLargest finds the group with the most bytes of a kind. It returns the group's oldest record with an item of
+// that kind, and the group's bytes.
+func (m *reference) oldestOfLargest(groups map[string][]model.Run, kind pruning.Kind) (oldest model.Run, largest int64) {
+	for _, records := range sortedValues(groups) {
+		var bytes int64
+		for _, r := range records {
+			bytes += m.bytesOf(r, kind)
+		}
+		if bytes > largest {
+			largest = bytes
+			oldest = records[slices.IndexFunc(records, func(r model.Run) bool { return m.bytesOf(r, kind) > 0 })]
+		}
+	}
+	return oldest, largest
+}
+
 func (m *reference) pruneRecord(r model.Run) {
 	m.remove(r.ID)
-	if _, hasJobRecord := m.jobs[r.Job]; !hasJobRecord {
-		return
-	}
 	pruned := store.Pruned{Any: store.TimeRange{First: earlier(r.ScheduledAt, r.FinishedAt), Last: earlier(r.LastAt, r.FinishedAt)}}
 	times := store.TimeRange{First: r.ScheduledAt, Last: r.LastAt}
 	switch {
-	case r.Status != model.Succeeded:
+	case !r.CountsAsSuccess():
 	case r.Detail != nil && (r.Detail.Backfill || r.Detail.Rerun != nil):
 		pruned.Backfilled = times
 	case r.TriggerID != 0:
 		pruned.Succeeded = times
 	}
-	m.addPruned(r.Job, pruned)
+	for _, key := range []string{r.Job, r.PartitionKey()} {
+		if _, hasJobRecord := m.jobs[key]; hasJobRecord {
+			m.addPruned(key, pruned)
+		}
+	}
 }
 
 func (m *reference) addPruned(job string, more store.Pruned) {

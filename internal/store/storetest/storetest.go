@@ -192,11 +192,11 @@ func (s *subject) expect(filter store.RunFilter, want ...int) {
 	s.equal("records", numbers(s.runs(filter)), want)
 }
 
-func nilIfEmpty(runs []model.Run) []model.Run {
-	if len(runs) == 0 {
+func nilIfEmpty[T any](list []T) []T {
+	if len(list) == 0 {
 		return nil
 	}
-	return runs
+	return list
 }
 
 func id(n int) event.RunID { return event.FirstRunID + event.RunID(n) }

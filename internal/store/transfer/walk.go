@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -17,6 +18,9 @@ import (
 const (
 	rowsPerPage    = 2000
 	outputsPerPage = 100 // Each may be half a megabyte.
+	// A state, and the inputs of an added trigger, may be large too.
+	statesPerPage    = 100
+	positionsPerPage = 500
 )
 
 // database is a store that can list all of its contents.
@@ -25,6 +29,9 @@ type database interface {
 	Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error)
 	Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error)
 	PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error)
+	Positions(ctx context.Context, after model.TriggerID, limit int) ([]model.Position, error)
+	PartitionRecords(ctx context.Context, after string, limit int) ([]model.JobRecord, error)
+	PartitionStates(ctx context.Context, after string, limit int) ([]model.UserState, error)
 	JobsWithFiles(ctx context.Context) ([]string, error)
 	OldestAudit(ctx context.Context, kind model.AuditKind, after model.AuditID, limit int) ([]model.AuditEntry, error)
 }
@@ -47,7 +54,7 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 		return visit(&p)
 	}
 	visitChanges := func(changes model.Changes) error { return visitPage(page{Changes: changes}) }
-	if err := visitChanges(model.Changes{Jobs: snapshot.Jobs, UserStates: snapshot.UserStates, Positions: snapshot.Positions}); err != nil {
+	if err := walkState(ctx, s, snapshot, visitChanges); err != nil {
 		return err
 	}
 	err = inPages(func(last model.Run) ([]model.Run, error) {
@@ -96,6 +103,34 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 	return nil
 }
 
+// walkState visits the job records, states and positions. It takes only those of jobs from the snapshot, because that
+// leaves out paged rows.
+func walkState(ctx context.Context, s database, snapshot model.Snapshot, visit func(model.Changes) error) error {
+	jobs := slices.DeleteFunc(snapshot.Jobs, func(job model.JobRecord) bool { return store.IsPartition(job.Key) })
+	states := slices.DeleteFunc(snapshot.UserStates, func(state model.UserState) bool { return store.IsPartition(state.Job) })
+	if err := visit(model.Changes{Jobs: jobs, UserStates: states}); err != nil {
+		return err
+	}
+	err := inPages(func(last model.Position) ([]model.Position, error) {
+		return s.Positions(ctx, last.ID, positionsPerPage)
+	},
+		func(positions []model.Position) error { return visit(model.Changes{Positions: positions}) })
+	if err != nil {
+		return err
+	}
+	err = inPages(func(last model.JobRecord) ([]model.JobRecord, error) {
+		return s.PartitionRecords(ctx, last.Key, rowsPerPage)
+	},
+		func(records []model.JobRecord) error { return visit(model.Changes{Jobs: records}) })
+	if err != nil {
+		return err
+	}
+	return inPages(func(last model.UserState) ([]model.UserState, error) {
+		return s.PartitionStates(ctx, last.Job, statesPerPage)
+	},
+		func(states []model.UserState) error { return visit(model.Changes{UserStates: states}) })
+}
+
 // inPages visits pages until one is empty. next is given the last item of the previous page, or the zero
 // value at first.
 func inPages[T any](next func(last T) ([]T, error), visit func([]T) error) error {
@@ -120,7 +155,11 @@ type summary struct {
 }
 
 func (s *summary) add(p *page) error {
-	s.Jobs += len(p.Jobs)
+	for i := range p.Jobs {
+		if !store.IsPartition(p.Jobs[i].Key) {
+			s.Jobs++
+		}
+	}
 	s.Triggers += len(p.Positions)
 	s.Records += len(p.Runs)
 	s.Outputs += len(p.Outputs)

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -23,7 +23,12 @@ const (
 type Pruner struct {
 	mu    sync.Mutex
 	store Store
-	jobs  map[string]*Usage
+	// jobs has the usage for each result of [JobHistory].
+	jobs map[string]*Usage
+	// partitions has the usage of the partitions that are being pruned.
+	partitions map[string]*Usage
+	// rules is a copy of the store's, or zero if they must be read again.
+	rules Rules
 	// stale are the jobs whose usage must be read again.
 	stale map[string]bool
 	// bytes is the total for each kind, over all jobs.
@@ -51,19 +56,17 @@ func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, l
 		}
 		maxSize = min(maxSize, limit)
 	}
-	before := runsql.CeilMillis(keep.Before)
+	limits := limits{before: runsql.CeilMillis(keep.Before), newest: int64(keep.Newest), maxRuns: int64(keep.MaxRuns)}
 	for i := range audit {
-		if err := p.pruneAudit(ctx, &audit[i], before, maxSize); err != nil {
+		if err := p.pruneAudit(ctx, &audit[i], limits.before, maxSize); err != nil {
 			return err
 		}
 	}
-	if err := p.pruneByAge(ctx, before, int64(keep.Newest)); err != nil {
+	if err := p.pruneJobs(ctx, limits); err != nil {
 		return err
 	}
-	if keep.MaxRuns > 0 {
-		if err := p.pruneByCount(ctx, int64(keep.MaxRuns)); err != nil {
-			return err
-		}
+	if err := p.prunePartitions(ctx, limits); err != nil {
+		return err
 	}
 	if maxSize > 0 {
 		return p.pruneBySize(ctx, maxSize-auditBytes(audit))
@@ -90,6 +93,7 @@ func (p *Pruner) refresh(ctx context.Context) error {
 		p.jobs = map[string]*Usage{}
 		p.stale = map[string]bool{}
 		p.bytes = [Kinds]int64{}
+		p.rules = Rules{}
 	}
 	for _, job := range changed {
 		p.stale[job] = true
@@ -123,19 +127,28 @@ func (p *Pruner) readUsage(ctx context.Context, jobs []string) error {
 	return nil
 }
 
-// subtract lowers a cached tally. The next Prune reads the exact value from the store.
-func (p *Pruner) subtract(job string, kind Kind, amount Tally) {
-	tally := &p.jobs[job].Tallies[kind]
-	tally.Count -= amount.Count
-	tally.Bytes -= amount.Bytes
-	p.bytes[kind] -= amount.Bytes
-	p.stale[job] = true
+// subtract lowers a cached tally of a job. The next Prune reads the exact value from the store.
+func (p *Pruner) subtract(history string, kind Kind, amount Tally) {
+	p.stale[history] = true
+	if usage := p.jobs[history]; usage != nil { // It is nil if its first record was committed during this Prune.
+		usage.Tallies[kind].subtract(amount)
+		p.bytes[kind] -= amount.Bytes
+	}
+}
+
+func (t *Tally) subtract(amount Tally) {
+	t.Count -= amount.Count
+	t.Bytes -= amount.Bytes
 }
 
 func (p *Pruner) subtractItem(item Item) {
-	p.subtract(item.Job, item.Kind, Tally{1, item.Bytes})
+	history := JobHistory(item.Job, item.Partition)
+	p.subtract(history, item.Kind, Tally{1, item.Bytes})
 	if item.OutputBytes > 0 {
-		p.subtract(item.Job, item.Kind.Output(), Tally{1, item.OutputBytes})
+		p.subtract(history, item.Kind.Output(), Tally{1, item.OutputBytes})
+	}
+	if usage := p.partitions[model.PartitionKey(item.Job, item.Partition)]; usage != nil {
+		usage.Tallies[item.Kind].subtract(Tally{1, item.Bytes})
 	}
 }
 
@@ -144,100 +157,4 @@ func (p *Pruner) deleteItems(ctx context.Context, items []Item) error {
 		return nil
 	}
 	return p.store.Delete(ctx, items)
-}
-
-// deleteOldest deletes each job's oldest records of the given kinds that ended
-// before the given time. It deletes as many as excess returns for the job.
-func (p *Pruner) deleteOldest(ctx context.Context, jobs []string, kinds []Kind, before int64, excess func(*Usage) int64) error {
-	for {
-		jobs = slices.DeleteFunc(jobs, func(job string) bool { return p.jobs[job] == nil || excess(p.jobs[job]) <= 0 })
-		if len(jobs) == 0 {
-			return nil
-		}
-		var requests []Request
-		for _, job := range jobs {
-			limit := min(excess(p.jobs[job]), int64(pageItems/len(jobs)))
-			for _, kind := range kinds {
-				requests = append(requests, Request{job, kind, before, limit})
-			}
-		}
-		lists, err := p.store.Oldest(ctx, requests)
-		if err != nil {
-			return err
-		}
-		var items []Item
-		var unfinished []string
-		for i, job := range jobs {
-			first := i * len(kinds)
-			oldest := slices.Concat(lists[first : first+len(kinds)]...)
-			slices.SortFunc(oldest, func(a, b Item) int { return cmp.Or(cmp.Compare(a.FinishedAt, b.FinishedAt), cmp.Compare(a.Run, b.Run)) })
-			limit := int(requests[first].Limit)
-			if len(oldest) >= limit {
-				oldest = oldest[:limit]
-				unfinished = append(unfinished, job)
-			}
-			items = append(items, oldest...)
-		}
-		for _, item := range items {
-			p.subtractItem(item)
-		}
-		if err := p.deleteItems(ctx, items); err != nil {
-			return err
-		}
-		jobs = unfinished
-	}
-}
-
-// jobsWith returns the jobs for which excess is positive, in order.
-func (p *Pruner) jobsWith(excess func(*Usage) int64) []string {
-	var jobs []string
-	for job, usage := range p.jobs {
-		if excess(usage) > 0 {
-			jobs = append(jobs, job)
-		}
-	}
-	slices.Sort(jobs)
-	return jobs
-}
-
-func (p *Pruner) pruneByAge(ctx context.Context, before, newest int64) error {
-	excess := func(u *Usage) int64 {
-		switch {
-		case u.OldestEnd >= before:
-			return 0
-		case u.HasJobRecord:
-			return u.records() - newest
-		}
-		return u.records()
-	}
-	for jobs := range slices.Chunk(p.jobsWith(excess), pageJobs) {
-		// Changed does not report a job that has gained a job record, so check again.
-		withoutJobRecord := slices.DeleteFunc(slices.Clone(jobs), func(job string) bool { return p.jobs[job].HasJobRecord })
-		if len(withoutJobRecord) > 0 {
-			if err := p.readUsage(ctx, withoutJobRecord); err != nil {
-				return err
-			}
-		}
-		if err := p.deleteOldest(ctx, jobs, []Kind{Success, Failure}, before, excess); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *Pruner) pruneByCount(ctx context.Context, maxRuns int64) error {
-	for _, kind := range []Kind{Failure, Success} {
-		excess := func(u *Usage) int64 {
-			if kind == Failure {
-				return u.Tallies[Failure].Count - maxRuns
-			}
-			return u.Tallies[Success].Count - max(maxRuns-u.Tallies[Failure].Count, (maxRuns+1)/2)
-		}
-		for jobs := range slices.Chunk(p.jobsWith(excess), pageJobs) {
-			if err := p.deleteOldest(ctx, jobs, []Kind{kind}, math.MaxInt64, excess); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

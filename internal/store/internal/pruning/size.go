@@ -18,11 +18,11 @@ func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
 		}
 		excess := func() int64 { return min(p.size()-maxSize, p.bytes[kind]-reserve) }
 		for excess() > 0 {
-			requests := p.estimateRequests(kind, excess())
+			requests := estimateRequests(p.largestFirst(kind), kind, excess(), pageItems)
 			if len(requests) == 0 {
 				break
 			}
-			lists, err := p.store.Oldest(ctx, requests)
+			lists, err := p.listForSize(ctx, requests)
 			if err != nil {
 				return err
 			}
@@ -34,19 +34,19 @@ func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
 	return nil
 }
 
-// estimateRequests asks for roughly the items that selectItems will need, based on their average size.
-func (p *Pruner) estimateRequests(kind Kind, excess int64) []Request {
+// estimateRequests asks for roughly the items that must be deleted to free excess bytes, based on their average size.
+// It modifies largest.
+func estimateRequests(largest shareHeap, kind Kind, excess, maxItems int64) []Request {
 	var requests []Request
 	indexOf := map[string]int{}
-	largest := p.largestFirst(kind)
-	for n := 0; n < pageItems && excess > 0 && len(largest) > 0 && largest[0].Bytes > 0; n++ {
+	for n := int64(0); n < maxItems && excess > 0 && len(largest) > 0 && largest[0].Bytes > 0; n++ {
 		top := &largest[0]
-		if _, found := indexOf[top.job]; !found {
-			indexOf[top.job] = len(requests)
+		if _, found := indexOf[top.History]; !found {
+			indexOf[top.History] = len(requests)
 			// The extra item covers a small error in the estimate.
-			requests = append(requests, Request{Job: top.job, Kind: kind, Before: math.MaxInt64, Limit: 1})
+			requests = append(requests, Request{History: top.History, Kind: kind, Before: math.MaxInt64, Limit: 1})
 		}
-		requests[indexOf[top.job]].Limit++
+		requests[indexOf[top.History]].Limit++
 		average := top.Bytes / max(top.Count, 1)
 		top.Count--
 		top.Bytes -= average
@@ -59,24 +59,23 @@ func (p *Pruner) estimateRequests(kind Kind, excess int64) []Request {
 // selectItems repeatedly takes the oldest item of the job that has the most bytes of
 // the kind. It stops when there is no excess, or when that item was not listed.
 func (p *Pruner) selectItems(kind Kind, requests []Request, lists [][]Item, excess func() int64) []Item {
-	listed := make(map[string][]Item, len(requests))
+	listed := listsByHistory(requests, lists)
 	for i, request := range requests {
-		listed[request.Job] = lists[i]
 		if len(lists[i]) == 0 {
 			// A commit has removed the items since they were counted.
-			p.subtract(request.Job, kind, p.jobs[request.Job].Tallies[kind])
+			p.subtract(request.History, kind, p.jobs[request.History].Tallies[kind])
 		}
 	}
 	var items []Item
 	largest := p.largestFirst(kind)
 	for excess() > 0 && len(largest) > 0 {
 		top := &largest[0]
-		list := listed[top.job]
+		list := listed[top.History]
 		if len(list) == 0 {
 			break
 		}
 		items = append(items, list[0])
-		listed[top.job] = list[1:]
+		listed[top.History] = list[1:]
 		p.subtractItem(list[0])
 		top.Bytes -= list[0].Bytes
 		heap.Fix(&largest, 0)
@@ -84,35 +83,38 @@ func (p *Pruner) selectItems(kind Kind, requests []Request, lists [][]Item, exce
 	return items
 }
 
-func (p *Pruner) largestFirst(kind Kind) jobHeap {
-	var jobs jobHeap
+func listsByHistory(requests []Request, lists [][]Item) map[string][]Item {
+	listed := make(map[string][]Item, len(requests))
+	for i, request := range requests {
+		listed[request.History] = lists[i]
+	}
+	return listed
+}
+
+func (p *Pruner) largestFirst(kind Kind) shareHeap {
+	var jobs shareHeap
 	for job, usage := range p.jobs {
 		if tally := usage.Tallies[kind]; tally.Bytes > 0 {
-			jobs = append(jobs, jobTally{job, tally})
+			jobs = append(jobs, Share{job, tally})
 		}
 	}
 	heap.Init(&jobs)
 	return jobs
 }
 
-type jobTally struct {
-	job string
-	Tally
-}
+// shareHeap has the history with the most bytes first. Ties are ordered by key.
+type shareHeap []Share
 
-// jobHeap has the job with the most bytes first. Ties are ordered by job key.
-type jobHeap []jobTally
+func (h *shareHeap) Len() int      { return len(*h) }
+func (h *shareHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *shareHeap) Push(x any)    { *h = append(*h, x.(Share)) }
 
-func (h *jobHeap) Len() int      { return len(*h) }
-func (h *jobHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *jobHeap) Push(x any)    { *h = append(*h, x.(jobTally)) }
-
-func (h *jobHeap) Less(i, j int) bool {
+func (h *shareHeap) Less(i, j int) bool {
 	a, b := &(*h)[i], &(*h)[j]
-	return a.Bytes > b.Bytes || a.Bytes == b.Bytes && a.job < b.job
+	return a.Bytes > b.Bytes || a.Bytes == b.Bytes && a.History < b.History
 }
 
-func (h *jobHeap) Pop() any {
+func (h *shareHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last

@@ -3,6 +3,7 @@ package pruning
 import (
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
@@ -18,6 +19,7 @@ const (
 
 // Span is the stored form of one field of a job's [store.Pruned].
 type Span struct {
+	// Job is a job's key or a [model.PartitionKey].
 	Job         string
 	Kind        SpanKind
 	First, Last int64
@@ -30,7 +32,8 @@ func (s Span) Union(other Span) Span {
 	return s
 }
 
-// Spans returns the scheduled times of the records among items, with one span for each job and kind.
+// Spans returns the scheduled times of the records among items, with one span for each key and kind.
+// A record of a named partition counts for its job too.
 func Spans(items []Item) []Span {
 	var spans []Span
 	indexOf := map[Span]int{}
@@ -43,17 +46,23 @@ func Spans(items []Item) []Span {
 		indexOf[key] = len(spans)
 		spans = append(spans, span)
 	}
+	addItem := func(key string, item *Item) {
+		// A cancelled request may have been for a time far in the future.
+		add(Span{key, AnySpan, min(item.ScheduledAt, item.FinishedAt), min(item.LastAt, item.FinishedAt)})
+		switch {
+		case item.Kind == Success && item.Backfill:
+			add(Span{key, BackfilledSpan, item.ScheduledAt, item.LastAt})
+		case item.Kind == Success && item.Scheduled:
+			add(Span{key, SucceededSpan, item.ScheduledAt, item.LastAt})
+		}
+	}
 	for _, item := range items {
 		if item.Kind.IsOutput() {
 			continue
 		}
-		// A cancelled request may have been for a time far in the future.
-		add(Span{item.Job, AnySpan, min(item.ScheduledAt, item.FinishedAt), min(item.LastAt, item.FinishedAt)})
-		switch {
-		case item.Kind == Success && item.Backfill:
-			add(Span{item.Job, BackfilledSpan, item.ScheduledAt, item.LastAt})
-		case item.Kind == Success && item.Scheduled:
-			add(Span{item.Job, SucceededSpan, item.ScheduledAt, item.LastAt})
+		addItem(item.Job, &item)
+		if item.Partition != "" {
+			addItem(model.PartitionKey(item.Job, item.Partition), &item)
 		}
 	}
 	return spans

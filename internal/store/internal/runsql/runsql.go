@@ -5,6 +5,8 @@
 package runsql
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -21,10 +23,10 @@ const (
 
 // Columns are the columns of runs that follow id, in the order of [WriteRun] and [ReadRun].
 const Columns = `job, trigger_name, trigger_id, scheduled_at, last_at, count, due_at, key,
-	started_at, finished_at, status, reason, error, attempt, node, session, detail, stage`
+	started_at, finished_at, status, reason, error, attempt, node, session, detail, stage, partition_name`
 
-// KindExpr computes a final record's pruning.Kind. It must match the index final_by_end.
-const KindExpr = `CAST(status <> 'succeeded' AS integer)`
+// KindExpr computes a final record's pruning.Kind. It must match the indexes final_by_end and partitioned_by_end.
+const KindExpr = `CAST(status <> 'succeeded' AND (status <> 'skipped' OR reason <> 'nothing-to-do') AS integer)`
 
 func stageOf(status model.Status) int64 {
 	switch {
@@ -68,9 +70,9 @@ func WriteRun[W Writer[W]](w W, r *model.Run) W {
 	w = w.Text(string(r.Status)).Text(string(r.Reason)).Text(r.Error)
 	w = w.Int(int64(r.Attempt)).Text(r.Node).Int(int64(r.Session))
 	if r.Detail == nil {
-		return w.Null().Int(stage)
+		return w.Null().Int(stage).Text(r.Partition)
 	}
-	return w.JSON(r.Detail).Int(stage)
+	return w.JSON(r.Detail).Int(stage).Text(r.Partition)
 }
 
 // ReadRun reads a record's id and then its [Columns].
@@ -93,6 +95,7 @@ func ReadRun(row Row) (model.Run, error) {
 		Attempt:     int(row.Int(14)),
 		Node:        row.Text(15),
 		Session:     model.Session(row.Int(16)),
+		Partition:   row.Text(19),
 	}
 	if row.IsNull(17) {
 		return r, nil
@@ -108,6 +111,13 @@ func ReadUnfinishedRun(row Row) (model.Run, error) {
 		run.OmitInputs()
 	}
 	return run, err
+}
+
+// SortSnapshot puts a snapshot's job records, states and runs in their order.
+func SortSnapshot(snapshot *model.Snapshot) {
+	slices.SortFunc(snapshot.Jobs, func(a, b model.JobRecord) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(snapshot.UserStates, func(a, b model.UserState) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 }
 
 // FirstRun returns the first record that a query found, or [store.ErrNoRun].

@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// MaxSorted decides how a filter by time is searched. With fewer matches, it is faster to find them
-// in an index by time and sort them. With more, it is faster to scan the records in the order of their ids.
+// MaxSorted decides how a filter by time or partition is searched. With fewer matches, it is faster to find them
+// in an index by time or partition and sort them. With more, it is faster to scan the records in the order of their ids.
 const MaxSorted = 10_000
 
 // The conditions of the partial indexes. They must match the schemas.
@@ -20,6 +20,29 @@ const (
 	regular      = `due_at = scheduled_at AND due_at = last_at AND started_at IS NULL`
 	singleTime   = `last_at = scheduled_at`
 	endedOnTime  = `finished_at - scheduled_at BETWEEN 0 AND 10000`
+	retrying     = `status = 'retrying'`
+	// ofNamedTrigger must agree with isTriggerName.
+	ofNamedTrigger = `status <> 'running' AND trigger_name <> '' AND trigger_name <> 'manual' AND trigger_name <> 'timer'
+		AND trigger_name NOT LIKE '% %' AND trigger_name NOT LIKE '@%'`
+
+	// Partitioned selects the records of named partitions.
+	Partitioned = `octet_length(partition_name) > 0`
+)
+
+// isTriggerName reports whether a label can be a trigger's name. Any other label is usually a schedule, such as
+// "every 1h" or "@daily".
+func isTriggerName(label string) bool {
+	return label != "" && label != model.LabelManual && label != model.LabelTimer &&
+		!strings.Contains(label, " ") && !strings.HasPrefix(label, "@")
+}
+
+// access is a way to find final records.
+type access int
+
+const (
+	byID access = iota
+	byTime
+	byPartition
 )
 
 // onTimeMillis is the upper bound in endedOnTime.
@@ -49,36 +72,90 @@ type Search struct {
 	conditions []string
 }
 
-// Plan chooses the indexes for a filter. The best choice for a filter by time depends on the
+// counter returns the size of a search's result.
+type counter func(*Search) (int64, error)
+
+// hasFewMatches reports whether a search has fewer than MaxSorted matches. It reports false for nil.
+func (count counter) hasFewMatches(probe *Search) (bool, error) {
+	if probe == nil {
+		return false, nil
+	}
+	probe.Limit = MaxSorted
+	matches, err := count(probe)
+	return matches < MaxSorted, err
+}
+
+// Plan chooses the indexes for a filter. The best choice often depends on the
 // number of matches, so Plan may call count, which returns the size of a search's result.
 func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, error) {
-	byTime := false
-	if probe := timeProbe(filter); probe != nil {
-		probe.Limit = MaxSorted
-		matches, err := count(probe)
-		if err != nil {
-			return nil, err
-		}
-		byTime = matches < MaxSorted
-	}
 	s := newSearch(filter)
-	status := filter.Status
-	switch {
-	case status == "" && filter.Job == "" && !byTime:
+	useTrigger, err := shouldSearchByTrigger(filter, count)
+	if err != nil {
+		return nil, err
+	}
+	if useTrigger {
+		s.scanTrigger()
+		return s, nil
+	}
+	how, err := chooseAccess(filter, count)
+	if err != nil {
+		return nil, err
+	}
+	switch status := filter.Status; {
+	case status == "" && filter.Job == "" && how == byID:
 		s.addScan(Scan{OrderedByID: true}, `TRUE`)
 	case status == "":
 		s.scanQueued()
 		s.scanStatus(model.Running)
 		s.scanStatus(model.Retrying)
-		s.scanFinal(byTime, `stage = 2`)
+		s.scanFinal(how, `stage = 2`)
 	case status == model.Queued:
 		s.scanQueued()
-	case status == model.Succeeded:
-		s.scanFinal(byTime, `stage = 2 AND status = 'succeeded'`)
+	case status == model.Succeeded || how == byPartition:
+		s.scanFinal(how, `stage = 2 AND status = `+s.bind(string(status)))
 	default:
 		s.scanStatus(status)
 	}
 	return s, nil
+}
+
+// shouldSearchByTrigger reports whether the index by_trigger is the best. If the trigger has many records, a further
+// condition may have a better one.
+func shouldSearchByTrigger(filter store.RunFilter, count counter) (bool, error) {
+	if filter.Job == "" || !isTriggerName(filter.Trigger) || filter.Status == model.Running {
+		return false, nil
+	}
+	if filter.Status == "" && filter.Partition == nil && !hasTimeRange(filter) {
+		return true, nil
+	}
+	probe := newSearch(store.RunFilter{Job: filter.Job, Trigger: filter.Trigger})
+	probe.addScan(Scan{Index: "by_trigger", OrderedByID: true}, ofNamedTrigger)
+	return count.hasFewMatches(probe)
+}
+
+func hasTimeRange(filter store.RunFilter) bool {
+	return !filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()
+}
+
+func chooseAccess(filter store.RunFilter, count counter) (access, error) {
+	if few, err := count.hasFewMatches(partitionProbe(filter)); few || err != nil {
+		return byPartition, err
+	}
+	if few, err := count.hasFewMatches(timeProbe(filter)); few || err != nil {
+		return byTime, err
+	}
+	return byID, nil
+}
+
+// partitionProbe returns a search for all the final records of the filter's partition,
+// or nil if the index by partition does not apply.
+func partitionProbe(filter store.RunFilter) *Search {
+	if filter.Job == "" || filter.Partition == nil || filter.Status != "" && !filter.Status.Final() {
+		return nil
+	}
+	probe := newSearch(store.RunFilter{Job: filter.Job, Partition: filter.Partition})
+	probe.scanFinal(byPartition, `stage = 2`)
+	return probe
 }
 
 // timeProbe returns a search for the final records in the filter's time range,
@@ -91,25 +168,28 @@ func timeProbe(filter store.RunFilter) *Search {
 	case filter.Job == "" && !filter.Since.IsZero():
 		// The other conditions are left out, so that the count reads a bounded part of the index.
 		probe = newSearch(store.RunFilter{Since: filter.Since, Before: filter.Before})
-	case filter.Job != "" && (!filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()):
+	case filter.Job != "" && hasTimeRange(filter):
 		probe = newSearch(filter)
 	default:
 		return nil
 	}
-	probe.scanFinal(true, `stage = 2`)
+	probe.scanFinal(byTime, `stage = 2`)
 	return probe
 }
 
 func newSearch(filter store.RunFilter) *Search {
 	s := &Search{
 		Before: cmp.Or(int64(filter.Before), math.MaxInt64),
-		Limit:  cmp.Or(int64(max(filter.Limit, 0)), math.MaxInt64),
+		Limit:  Limit(filter.Limit),
 		filter: filter,
 	}
 	if filter.Started {
 		s.conditions = append(s.conditions, `started_at IS NOT NULL`)
 	}
 	s.addConditionIf(filter.Job != "", `job = %s`, filter.Job)
+	if filter.Partition != nil {
+		s.conditions = append(s.conditions, `partition_name = `+s.bind(*filter.Partition))
+	}
 	s.addConditionIf(filter.Trigger != "", `trigger_name = %s`, filter.Trigger)
 	s.addConditionIf(!filter.From.IsZero(), `last_at >= %s`, CeilMillis(filter.From))
 	s.addConditionIf(!filter.Until.IsZero(), `scheduled_at < %s`, CeilMillis(filter.Until))
@@ -134,26 +214,57 @@ func (s *Search) addScan(scan Scan, conditions ...string) {
 	s.Scans = append(s.Scans, scan)
 }
 
-func (s *Search) scanStatus(status model.Status) {
-	hasStatus := `status = ` + s.bind(string(status))
-	if s.filter.Job == "" || stageOf(status) == stageInProgress {
-		s.addScan(Scan{Index: "by_status", OrderedByID: true}, notSucceeded, hasStatus)
-	} else {
-		s.addScan(Scan{Index: "by_job_and_status", OrderedByID: true}, `stage <> 1`, notSucceeded, hasStatus)
+func (s *Search) scanTrigger() {
+	scan := Scan{Index: "by_trigger", OrderedByID: true}
+	if s.filter.Status != "" {
+		s.addScan(scan, ofNamedTrigger, `status = `+s.bind(string(s.filter.Status)))
+		return
 	}
+	s.addScan(scan, ofNamedTrigger)
+	s.scanStatus(model.Running)
+}
+
+func (s *Search) scanStatus(status model.Status) {
+	switch {
+	case s.filter.Job == "" || status == model.Running:
+		s.addScan(Scan{Index: "by_status", OrderedByID: true}, notSucceeded, `status = `+s.bind(string(status)))
+	case status == model.Retrying && s.filter.Partition != nil:
+		s.addScan(Scan{Index: "retrying_by_partition", OrderedByID: true}, retrying)
+	case status == model.Retrying:
+		s.addScan(Scan{Index: "retrying_by_job", OrderedByID: true}, retrying)
+	default:
+		s.addScan(Scan{Index: "by_job_and_status", OrderedByID: true}, `stage <> 1`, notSucceeded, `status = `+s.bind(string(status)))
+	}
+}
+
+// scanPartitions scans an index that begins with job and partition. If the filter is for all partitions, that index
+// finds only the records without one, and partitionedIndex finds the rest.
+func (s *Search) scanPartitions(scan Scan, partitionedIndex string, conditions ...string) {
+	condition := strings.Join(conditions, " AND ")
+	if s.filter.Partition != nil {
+		s.addScan(scan, condition)
+		return
+	}
+	s.addScan(scan, condition, `partition_name = ''`)
+	scan.Index = partitionedIndex
+	s.addScan(scan, condition, Partitioned)
 }
 
 // scanQueued finds queued requests. A regular one is due at its scheduled time and
 // has never started, so the index by due time also finds it by scheduled time.
 func (s *Search) scanQueued() {
 	filter := s.filter
+	byDueTime := Scan{Index: "queued_by_time", OrderBy: `due_at, id`}
 	switch {
 	case filter.Started:
 		// No regular request matches.
 	case filter.Job != "" && !filter.From.IsZero() && !filter.Until.IsZero():
 		from := s.bind(CeilMillis(filter.From))
 		until := s.bind(CeilMillis(filter.Until))
-		s.addScan(Scan{Index: "queued_by_time"}, `stage = 0`, regular, `due_at >= `+from, `due_at < `+until)
+		s.scanPartitions(byDueTime, "partitioned_queued", `stage = 0`, regular, `due_at >= `+from, `due_at < `+until)
+	case filter.Job != "" && filter.Partition != nil:
+		s.addScan(byDueTime, `stage = 0`)
+		return
 	default:
 		s.scanStatus(model.Queued)
 		return
@@ -161,11 +272,15 @@ func (s *Search) scanQueued() {
 	s.addScan(Scan{Index: "queued_irregular"}, `stage = 0`, `NOT (`+regular+`)`)
 }
 
-func (s *Search) scanFinal(byTime bool, condition string) {
+func (s *Search) scanFinal(how access, condition string) {
 	switch {
-	case byTime && s.filter.Job != "":
+	case how == byPartition:
+		for _, kind := range []string{"0", "1"} {
+			s.addScan(Scan{Index: "final_by_end", OrderBy: `finished_at, id`}, KindExpr+` = `+kind, condition)
+		}
+	case how == byTime && s.filter.Job != "":
 		s.scanFinalByJobAndTime(condition)
-	case byTime:
+	case how == byTime:
 		s.addScan(Scan{Index: "final_by_time"}, condition, `finished_at >= `+s.bind(CeilMillis(s.filter.Since)))
 	case s.filter.Job != "":
 		s.addScan(Scan{Index: "final_by_job", OrderedByID: true}, condition)
@@ -185,7 +300,7 @@ func (s *Search) scanFinalByJobAndTime(condition string) {
 	}
 	endedInRange := `finished_at BETWEEN ` + s.bind(firstEnd) + ` AND ` + s.bind(lastEnd)
 	for _, kind := range []string{"0", "1"} {
-		s.addScan(Scan{Index: "final_by_end", OrderBy: `finished_at, id`},
+		s.scanPartitions(Scan{Index: "final_by_end", OrderBy: `finished_at, id`}, "partitioned_by_end",
 			KindExpr+` = `+kind, endedInRange, singleTime, endedOnTime, condition)
 	}
 	s.addScan(Scan{Index: "final_late", OrderBy: `scheduled_at`},
