@@ -140,7 +140,7 @@ func (k *retryKeys) keys() []key {
 // defaultKeys are the job keys that the defaults section also accepts.
 type defaultKeys struct {
 	group   nameSetting
-	plugin  nameSetting
+	plugin  pluginSetting
 	env     envSetting
 	dir     execSetting
 	user    execSetting

@@ -2,13 +2,38 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/config/input"
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
+
+// pluginPattern matches NAME or NAME/TYPE.
+const pluginPattern = `^[^/:]+(/[^/:]+)?$`
+
+var validPlugin = regexp.MustCompile(pluginPattern)
+
+// pluginSetting is a plugin's name, with or without a job type.
+type pluginSetting struct{ stringSetting }
+
+func (s *pluginSetting) parse(p *parser, e entry) bool {
+	if !s.stringSetting.parse(p, e) {
+		return false
+	}
+	if len(s.value) > MaxNameLength {
+		p.report(e.Value.Pos, fmt.Sprintf("the plugin is longer than the limit of %d bytes", MaxNameLength), "shorten it")
+		return false
+	}
+	if !validPlugin.MatchString(s.value) || strings.ContainsFunc(s.value, unicode.IsControl) {
+		p.report(e.Value.Pos, quote(s.value)+" is not the name of a plugin", "write NAME for the file sidereal-plugin-NAME, or NAME/TYPE for one of its job types")
+		return false
+	}
+	return true
+}
 
 // SplitPlugin splits the value of a job's plugin key, such as billing/invoice, into the plugin's name and
 // the job type. The job type is empty if the value has none.

@@ -62,6 +62,7 @@ const (
 
 func (*stringSetting) schema(schemaContext) *data.EditorSchema   { return scalarMatching(notBlank) }
 func (*freeTextSetting) schema(schemaContext) *data.EditorSchema { return anyScalar() }
+func (*pluginSetting) schema(schemaContext) *data.EditorSchema   { return scalarMatching(pluginPattern) }
 func (*nameSetting) schema(schemaContext) *data.EditorSchema     { return scalarMatching(`^[^/:]+$`) }
 func (*zoneSetting) schema(schemaContext) *data.EditorSchema     { return ofType("string") }
 func (*hostPortSetting) schema(schemaContext) *data.EditorSchema {
