@@ -39,7 +39,8 @@ func describeRuns(job *Job) string {
 	return unless("overlap", job.Overlap, OverlapWait) + unless("retry", job.Retry, Retry{}) + unless("recover", job.Recover, false) +
 		unless("paused", job.Paused, false) + unless("inputs", fmt.Sprint(job.Inputs), "[]") + unless("expect", job.ExpectSuccessWithin, 0) +
 		unless("ping", job.Ping, "") + unless("priority", job.Priority, 5) +
-		unless("limits", fmt.Sprint(job.Limits), "[]") + unless("run_on", job.RunOn.String(), "")
+		unless("limits", fmt.Sprint(job.Limits), "[]") + unless("run_on", job.RunOn.String(), "") +
+		unless("for_each", formatForEach(job.ForEach), "") + unless("partition_by", job.PartitionBy, "") + unless("each_node", job.EachNode, false)
 }
 
 func describeRequestTriggers(job *Job) (lines []string) {

@@ -53,7 +53,7 @@ func TestEveryKeyAffectsTheDigest(t *testing.T) {
 	}{
 		{&jobKeys{}, []string{
 			inJob(job + "%s"), inJob("command: x, %s"), inJob("name: a, %s"),
-			inJob(job + "every: 1h, exclude: b, %s"), inJob(job + "watch: a, %s"),
+			inJob(job + "every: 1h, exclude: b, %s"), inJob(job + "watch: a, %s"), inJob(job + "inputs: [b, c], %s"),
 		}},
 		{&triggerKeys{}, []string{inTrigger("%s"), inTrigger("every: 1h, %s"), inTrigger("name: a, every: 1h, exclude: b, %s"), inTrigger("watch: a, %s"), inTrigger("cron: '@daily', %s")}},
 		{&retryKeys{}, []string{inJob(job + "retry: {%s}"), inJob(job + "retry: {attempts: 2, %s}")}},

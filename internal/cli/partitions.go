@@ -16,8 +16,9 @@ import (
 
 type partitionsCommand struct {
 	target
-	query client.PartitionsQuery
-	count uint
+	query     client.PartitionsQuery
+	count     uint
+	unhealthy bool
 }
 
 func newPartitions(c *console) *cobra.Command {
@@ -29,15 +30,18 @@ func newPartitions(c *console) *cobra.Command {
 not the scheduler is running. Those that are failing, overdue or stuck come first.`,
 		Example: `  sidereal partitions invoices
   sidereal partitions remind --prefix 42
-  sidereal partitions remind --only unhealthy -n 0 --json`,
+  sidereal partitions remind --unhealthy -n 0 --json`,
 		Args: expectArgs("a job"),
 	}, func(ctx context.Context, args []string) error {
 		p.query.Job = args[0]
+		if p.unhealthy {
+			p.query.Only = "unhealthy"
+		}
 		return p.withJobs(ctx, func(source jobSource) error { return p.list(ctx, source) })
 	})
 	cmd.Flags().UintVarP(&p.count, "count", "n", 100, "show the first `N` partitions, or 0 for all")
 	cmd.Flags().StringVar(&p.query.Prefix, "prefix", "", "list only the partitions whose names start with this `TEXT`")
-	choiceFlag(cmd, &p.query.Only, "only", "list only the partitions in this `CONDITION`", "unhealthy")
+	cmd.Flags().BoolVar(&p.unhealthy, "unhealthy", false, "list only the partitions that are failing, overdue or stuck")
 	return cmd
 }
 
@@ -72,7 +76,7 @@ func (p *partitionsCommand) list(ctx context.Context, source jobSource) error {
 	case p.query.After != "":
 		p.note("there are more partitions; -n 0 shows all")
 	case listed > 0:
-	case p.query.Prefix+p.query.Only != "":
+	case p.query.Prefix != "" || p.unhealthy:
 		p.note("no partition matches")
 	default:
 		p.note("%s has no partitions", p.query.Job)

@@ -68,6 +68,7 @@ func busy() *Metrics {
 	at, s := time.Unix(1_800_000_000, 0), &fakeScheduler{}
 	s.add(model.JobRecord{Key: "backup", Failing: true, SucceededAt: at, Queued: 7})
 	s.add(model.JobRecord{Key: `odd "name\`})
+	s.jobs[0].Rows = &model.JobRows{Partitions: model.PartitionTotals{Stored: 31, Active: 30, Failing: 2}}
 	s.jobs[0].NextRequest = at.Add(time.Hour)
 	m := New(Options{Scheduler: s})
 	m.ObserveCommit(2 * time.Millisecond)
@@ -96,6 +97,7 @@ func TestValues(t *testing.T) {
 		`skipped_times_total{job_name="backup",reason="overlap"} 2`,
 		`job_failing{job_name="backup"} 1`, `job_queued{job_name="backup"} 7`, `job_last_success_timestamp_seconds{job_name="backup"} 1.8e+09`,
 		`pool_waiting{pool="reports"} 5`, `plugin_restarts_total{plugin="exec"} 0`, `plugin_restarts_total{plugin="bad?"} 1`,
+		`job_partitions{job_name="backup"} 30`, `job_failing_partitions{job_name="backup"} 2`,
 		`scheduler_errors_total 1`, `responsive 1`,
 	)
 }

@@ -48,7 +48,7 @@ func (p *page) hintAtPartitions(jobs []client.Job, shown []healthRow, count func
 	for i := range jobs {
 		job := &jobs[i]
 		if job.Partitions != nil && shownOf[job.Job] > 0 && count(job.Partitions) > shownOf[job.Job] {
-			p.hint(fmt.Sprintf("see all %d partitions of %s", count(job.Partitions), job.Job), "partitions", job.Job, "--only", "unhealthy")
+			p.hint(fmt.Sprintf("see all %d partitions of %s", count(job.Partitions), job.Job), "partitions", job.Job, "--unhealthy")
 		}
 	}
 }

@@ -2,6 +2,7 @@ package alert
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,9 @@ func TestAShellReadsTheCommandAsIntended(t *testing.T) {
 		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 1, ScheduledAt: "2027-01-01T03:00:00Z"}, "rerun|r1|--at|2027-01-01T03:00:00Z|--wait|"},
 		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 2}, "why|a|"},
 		{Event{Name: "job.overdue", Job: awkward}, "why|" + awkward + "|"},
+		{Event{Name: "job.overdue", Job: "a", Partition: awkward, Count: 1}, "why|a|--partition|" + awkward + "|"},
+		{Event{Name: "job.overdue", Job: "a", Partition: "a```b", Count: 1}, "why|a|"},
+		{Event{Name: "job.failing", Job: "a", Run: "r1", Partition: "x", Partitions: []string{"x", "y"}, Count: 2}, "why|a|"},
 		{Event{Name: "job.overdue", Job: "--help"}, "status|"},
 		{Event{Name: "job.overdue", Job: "a```b"}, "status|"},
 		{Event{Name: "job.overdue", Job: strings.Repeat("x", 500)}, "status|"},
@@ -27,6 +31,22 @@ func TestAShellReadsTheCommandAsIntended(t *testing.T) {
 		got, err := exec.Command("sh", "-c", `sidereal() { printf '%s|' "$@"; }; `+command).Output()
 		if err != nil || string(got) != c.want {
 			t.Errorf("%s: got %q, %v, want %q", command, got, err, c.want)
+		}
+	}
+}
+
+func TestAMessageCountsThePartitionsThatItLeavesOut(t *testing.T) {
+	long := strings.Repeat("x", 200)
+	for _, c := range []struct {
+		names []string
+		want  string
+	}{
+		{[]string{"acme", "globex"}, "Partitions: acme, globex and 998 more\nPartition: acme\n"},
+		{slices.Repeat([]string{long}, 20), "Partitions: " + long + " and 999 more\n"},
+	} {
+		e := Event{Name: "job.failing", Job: "a", Partition: c.names[0], Partitions: c.names, Count: 1000}
+		if got := e.Message(1000).Details + "\n"; !strings.Contains(got, c.want) {
+			t.Errorf("got %q, want %q in it", got, c.want)
 		}
 	}
 }
