@@ -176,3 +176,11 @@ func (p *triggerPolicy) toYAML() *data.Value {
 	}
 	return toYAML(reflect.ValueOf(spec))
 }
+
+// Equal reports whether two specs are the same. An empty list or map equals a missing one, as it does once it is stored.
+func (s *TriggerSpec) Equal(other *TriggerSpec) bool {
+	a, b := *s, *other
+	a.Days, b.Days = nil, nil
+	a.Inputs, b.Inputs = nil, nil
+	return reflect.DeepEqual(a, b) && slices.Equal(s.Days, other.Days) && maps.Equal(s.Inputs, other.Inputs)
+}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -17,30 +16,59 @@ func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, erro
 	if err != nil {
 		return model.Reply{}, err
 	}
-	reply := model.Reply{Changed: true, Names: []string{j.Key + ":" + def.Name}}
-	t := j.triggers.added(def.Name)
-	isNew := !keepsPosition(t, def)
-	if isNew {
+	created, changed := e.putTrigger(j, def, spec)
+	e.endEdit()
+	e.skipIfMisfired(created)
+	return model.Reply{Changed: changed, Names: []string{j.Key + ":" + def.Name}}, nil
+}
+
+// putTrigger adds or replaces a trigger that compileTrigger has accepted. It returns the trigger if it has a new position.
+func (e *editor) putTrigger(j *job, def *config.Trigger, spec *config.TriggerSpec) (created *trigger, changed bool) {
+	t := j.addedTrigger(def.Name)
+	wasPaused := t != nil && t.Added.Paused
+	switch {
+	case !keepsPosition(t, def):
 		t = e.replaceAddedTrigger(j, t, def, spec)
-	} else {
-		reply.Changed = t.Removed() || !reflect.DeepEqual(t.Added, spec)
+		created = t
+	case t.Removed() || !t.Added.Equal(spec):
+		t.Added = spec
 		e.redefineTrigger(t, def)
 		t.compileError = ""
-		t.Added = spec
 		t.SavePosition()
+	default:
+		return nil, false
+	}
+	if spec.Paused != wasPaused {
+		e.applyPausedKey(t, created != nil)
 	}
 	e.triggers.resetTimer(t)
 	e.triggers.expireIfFinished(t)
-	e.endEdit()
-	// Apply `misfire: skip` to a new trigger now. Otherwise a scheduled time that is already too late would wait for
-	// the job's current run, or replace that run.
-	if isNew && t.Due() {
-		t.SkipMisfired()
-		if !t.Due() {
-			e.triggers.resetTimerAfterAdvance(t)
-		}
+	return created, true
+}
+
+// applyPausedKey pauses or resumes an added trigger as its spec says.
+func (e *editor) applyPausedKey(t *trigger, isNew bool) {
+	var pauses []model.Pause
+	if t.Added.Paused {
+		pauses = []model.Pause{{Trigger: t.Name}}
 	}
-	return reply, nil
+	if isNew && t.Added.Paused {
+		e.jobs.setPauses(t.job, t.Name, pauses) // A new trigger has no past times to record, and needs no second event.
+	} else {
+		e.replacePauses(t.job, t.Name, pauses)
+	}
+}
+
+// skipIfMisfired applies `misfire: skip` to a new trigger, which may be nil. Otherwise a scheduled time that is already
+// too late would wait for the job's current run, or replace that run.
+func (e *editor) skipIfMisfired(t *trigger) {
+	if t == nil || !t.Due() {
+		return
+	}
+	t.SkipMisfired()
+	if !t.Due() {
+		e.triggers.resetTimerAfterAdvance(t)
+	}
 }
 
 // keepsPosition reports whether def has the same schedule as old, and so can continue from old's position. old may be
@@ -57,17 +85,21 @@ func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigg
 	if j.IsListener {
 		return nil, model.Refuse(model.Invalid, "%s is a listener, which cannot have triggers", j.Key)
 	}
-	def, err := e.Config.CompileTrigger(j.def, spec)
+	old := j.addedTrigger(spec.Name)
+	if old != nil && old.Def != nil && old.Added.Equal(spec) && keepsPosition(old, old.Def) && e.Config.IsTriggerCurrent(j.def, old.Def) {
+		return old.Def, nil
+	}
+	def, err := e.Config.CompileStoredTrigger(j.def, spec, old == nil || old.SpreadByName)
 	if err != nil {
 		return nil, err
 	}
 	if len(def.Refusals) > 0 {
 		return nil, def.Refusals
 	}
-	if t := j.triggers.active(def.Name); t != nil && t.Added == nil || j.requestTrigger(def.Name) != nil {
+	if j.hasFileTrigger(def.Name) {
 		return nil, model.Refuse(model.Conflict, "%s:%s is in the file; edit it there, or choose another name", j.Key, def.Name)
 	}
-	if keepsPosition(j.triggers.added(def.Name), def) {
+	if keepsPosition(old, def) {
 		return def, nil
 	}
 	if problem := def.Schedule.AmbiguousEnd(e.Now); problem != nil {
@@ -97,10 +129,10 @@ func (e *editor) checkNotExpired(j *job, def *config.Trigger) error {
 
 // deleteAddedTrigger carries out DoRemoveTrigger. It also works for the triggers of a removed job.
 func (e *editor) deleteAddedTrigger(key, label string) (model.Reply, error) {
-	if j := e.jobs.byKey[key]; j != nil {
-		if t := j.triggers.added(label); t != nil {
-			e.deleteTrigger(t)
-			e.jobs.setPauses(j, label, nil)
+	if j := e.jobs.named(key); j != nil {
+		if t := j.addedTrigger(label); t != nil {
+			e.removeAddedTrigger(t)
+			e.endEdit()
 			return model.Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
 		}
 	}
@@ -108,10 +140,14 @@ func (e *editor) deleteAddedTrigger(key, label string) (model.Reply, error) {
 	if err != nil {
 		return model.Reply{}, err
 	}
-	if j.triggers.active(label) == nil && j.requestTrigger(label) == nil {
+	if !j.hasFileTrigger(label) {
 		return model.Reply{}, noSuchTrigger(j.Key, label)
 	}
-	return model.Reply{}, model.Refuse(model.Conflict, "%s:%s is in the file; remove it there, or pause it", j.Key, label)
+	return model.Reply{}, errInFile(j, label)
+}
+
+func errInFile(j *job, label string) error {
+	return model.Refuse(model.Conflict, "%s:%s is in the file; remove it there, or pause it", j.Key, label)
 }
 
 func noSuchTrigger(job, label string) error {
@@ -136,23 +172,27 @@ func (e *editor) checkFromRun(c *model.Command) error {
 }
 
 // applyFromRun applies a command that checkFromRun has accepted, and that has the job's current key. Removing a trigger
-// that does not exist does nothing.
-func (e *editor) applyFromRun(c *model.Command) (changed bool) {
+// that does not exist does nothing. A run in a partition stops a trigger of the file only for that partition.
+func (e *editor) applyFromRun(c *model.Command, sender *job) (changed bool) {
 	j := e.jobs.byKey[c.Job]
 	if c.Verb == model.DoAddTrigger {
 		reply, _ := e.addTrigger(j, c.NewTrigger) // checkFromRun has reported any error.
 		return reply.Changed
 	}
-	switch t := j.triggers.active(c.Trigger); {
+	if sender.root() == j {
+		j = sender
+	}
+	switch t := j.activeTrigger(c.Trigger); {
 	case t == nil:
 		return false
 	case t.Added != nil:
-		e.deleteTrigger(t)
+		e.removeAddedTrigger(t)
+		e.endEdit()
 	case t.Stopped:
 		return false
 	default:
 		t.Stop()
-		e.emit(event.TriggerRemoved, j.Key, t.Label()).Note = j.Key + ":" + t.Label() + " was stopped by a run; `sidereal resume` starts it again"
+		e.emit(event.TriggerRemoved, t.Job, t.Label()).Note = j.root().Key + ":" + t.Label() + " was stopped by a run; `sidereal resume` starts it again"
 		e.triggers.resetTimer(t)
 	}
 	return true
@@ -198,30 +238,36 @@ func (e *editor) checkReplacement(j *job, def *config.Job) error {
 		if t.Added == nil || t.Removed() || t.Ended() || e.Config.IsTriggerCurrent(def, t.Def) {
 			continue
 		}
-		if _, err := e.Config.CompileTrigger(def, t.Added); err != nil {
+		if _, err := e.Config.CompileStoredTrigger(def, t.Added, t.SpreadByName); err != nil {
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
+	partitions, paged := e.rows.totals(j)
 	for _, name := range j.InputNames {
-		if j.Queued > 0 && !slices.Contains(def.Inputs, name) {
+		switch queued := j.Queued + partitions.Queued; {
+		case slices.Contains(def.Inputs, name):
+		case queued > 0:
 			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
-				j.Key, model.Plural(j.Queued, "queued request"), name)
+				j.Key, model.Plural(queued, "queued request"), name)
+		case j.active() && paged.Scheduled+paged.Paused > 0:
+			return model.Refuse(model.Conflict, "%s has triggers that may use the input %q; keep that input, or remove them first", j.Key, name)
 		}
 	}
 	return nil
 }
 
 func (e *editor) deleteAddedJob(key string) (model.Reply, error) {
-	j := e.jobs.byKey[key]
+	j := e.jobs.named(key)
 	if j == nil || !j.active() && !j.disabled() {
 		return model.Reply{}, e.jobs.notFound(key)
 	}
 	if j.Added == nil {
 		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file; remove it there, or pause it", j.Key)
 	}
-	for t := range j.triggers.all() {
-		e.deleteTrigger(t)
+	for t := range j.allTriggers() {
+		e.removeAddedTrigger(t)
 	}
+	e.deletePagedTriggers(j, e.Ledger.LastTrigger)
 	j.Deleted = true
 	e.saveJob(j)
 	e.removeJob(j)
@@ -229,14 +275,34 @@ func (e *editor) deleteAddedJob(key string) (model.Reply, error) {
 	return model.Reply{Changed: true, Names: []string{j.Key}}, nil
 }
 
+// deletePagedTriggers deletes the job's paged triggers that are orphaned, or whose id is at most the given one. They are
+// deleted from the store as they are read.
+func (e *editor) deletePagedTriggers(j *job, through model.TriggerID) {
+	if j.rows != nil {
+		j.rows.DeletedThrough = max(j.rows.DeletedThrough, through)
+		j.rows.OrphansDeletedAt = e.Now
+		e.rows.beginScan(j)
+		e.saveJob(j)
+	}
+}
+
 // deleteOrphans deletes the job's orphaned triggers, and the job itself if it is disabled.
 func (e *editor) deleteOrphans(key string) (reply model.Reply, err error) {
-	j := e.jobs.byKey[key]
+	j := e.jobs.named(key)
 	if j == nil {
 		return reply, e.jobs.notFound(key)
 	}
-	for t := range j.triggers.all() {
-		if t.orphaned() {
+	defer e.endEdit()
+	hasPagedOrphans := j.orphanedTriggers() > j.triggers.orphans
+	if hasPagedOrphans {
+		var through model.TriggerID
+		if !j.active() {
+			through = e.Ledger.LastTrigger
+		}
+		e.deletePagedTriggers(j, through)
+	}
+	for t := range j.allTriggers() {
+		if t.orphaned() || t.paged() && !j.active() {
 			reply.Names = append(reply.Names, j.Key+":"+t.Name)
 			e.deleteTrigger(t)
 		}
@@ -246,6 +312,6 @@ func (e *editor) deleteOrphans(key string) (reply model.Reply, err error) {
 		e.saveJob(j)
 		reply.Names = append(reply.Names, j.Key)
 	}
-	reply.Changed = len(reply.Names) > 0
+	reply.Changed = len(reply.Names) > 0 || hasPagedOrphans
 	return reply, nil
 }

@@ -33,7 +33,7 @@ const (
 // condition for starting a run here, with a queue for the waiters that the condition blocks.
 //
 // admit is called when the waiter becomes due, and again with hasTurn set when the waiter is first in its pool's queue.
-// Only the second call can return a node, so that slots are given out by priority. If it returns a node, the caller
+// Only the second call checks the limits and can return a node, so that slots are given out by priority. If it returns a node, the caller
 // must start the waiter.
 func (d *dispatcher) admit(w *waiter, hasTurn bool) (*model.Member, obstacle) {
 	switch {
@@ -43,10 +43,10 @@ func (d *dispatcher) admit(w *waiter, hasTurn bool) (*model.Member, obstacle) {
 		return nil, triggerPaused
 	case wouldOverlap(w):
 		return nil, jobBusy
-	case d.limits.blocking(w) != nil:
-		return nil, limitFull
 	case !hasTurn:
 		return nil, noSlot
+	case d.limits.blocking(w) != nil:
+		return nil, limitFull
 	}
 	node := d.pools.place(w.job, d.listeners.pendingVetoes(w))
 	if node == nil {

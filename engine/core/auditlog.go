@@ -54,7 +54,10 @@ func (s *step) auditCommand(c *model.Command, reply *model.Reply) {
 	if c.NewTrigger != nil {
 		e.Trigger = shortenAuditText(c.NewTrigger.Name)
 	}
-	if shared := s.sharedAuditEntry(&e); shared != nil {
+	if c.Glob != "" {
+		_, e.Trigger, _ = strings.Cut(shortenAuditText(c.Glob), ":")
+	}
+	if shared := s.sharedAuditEntry(&e, c.Glob != ""); shared != nil {
 		shared.Count += e.Count
 		if shared.Trigger != e.Trigger {
 			shared.Trigger = ""
@@ -70,14 +73,15 @@ func (s *step) auditCommand(c *model.Command, reply *model.Reply) {
 
 // sharedAuditEntry returns an earlier entry of this step that can count e too, or nil. This keeps a batch of 10,000
 // requests from adding 10,000 entries.
-func (s *step) sharedAuditEntry(e *model.AuditEntry) *model.AuditEntry {
+func (s *step) sharedAuditEntry(e *model.AuditEntry, fromGlob bool) *model.AuditEntry {
 	entries := s.batch.Changes.Audit
 	i, found := s.auditIndex[groupOf(e)]
 	if !found {
 		return nil
 	}
-	// Administrative entries keep their order and their details, so only consecutive actions on runs share one.
-	if e.Kind == model.AuditAdministrative && (e.Run == 0 || i != len(entries)-1) {
+	// Administrative entries keep their order and their details, so only consecutive actions on runs, or on the
+	// triggers that one glob has selected, share one.
+	if e.Kind == model.AuditAdministrative && (e.Run == 0 && !fromGlob || i != len(entries)-1) {
 		return nil
 	}
 	return &entries[i]

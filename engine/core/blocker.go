@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
@@ -42,7 +43,11 @@ func (s *State) RanSince(since time.Time, broken []string) bool {
 		if !j.active() || j.IsListener || slices.Contains(broken, j.def.Plugin) {
 			continue
 		}
-		ended := j.Last.Status != model.Cancelled && j.Last.At.After(since)
+		last := j.Last
+		if j.rows != nil && j.rows.Last.At.After(last.At) {
+			last = j.rows.Last.Outcome
+		}
+		ended := last.Status != model.Cancelled && last.At.After(since)
 		if ended || slices.ContainsFunc(j.runs, started) {
 			return true
 		}
@@ -85,8 +90,8 @@ func (r *reader) findBrokenPlugin(broken []string) Blocker {
 		return Blocker{}
 	}
 	hasFailed := func(run *run) bool { return run.record.Attempt > 1 || run.record.Status == model.Retrying }
-	for j := range r.jobs.ordered.all() {
-		failed := j.Failing || slices.ContainsFunc(j.runs, hasFailed)
+	for j := range r.jobs.withPartitions() {
+		failed := j.unhealthyCount(event.JobFailing) > 0 || slices.ContainsFunc(j.runs, hasFailed)
 		if failed && expectedToRun(j) && slices.Contains(broken, j.def.Plugin) {
 			return Blocker{Cause: fmt.Sprintf("no node can start the plugin %q", j.def.Plugin), Plugin: j.def.Plugin}
 		}

@@ -1,6 +1,9 @@
 package core
 
-import "github.com/sidereal-scheduler/sidereal/engine/event"
+import (
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
 
 // maxSingleEvents is how many events of one kind an edit raises individually. If there are more, a single event with a
 // count replaces them all.
@@ -15,6 +18,9 @@ type changeLog struct {
 // add records a change. It returns the event for the caller to complete, or nil if there are too many events of that
 // kind.
 func (c *changeLog) add(kind event.Kind, job, trigger string) *event.Event {
+	if _, partition := model.SplitPartitionKey(job); partition != "" {
+		return nil // The job's own event covers its partitions.
+	}
 	if c.counts == nil {
 		c.counts = map[event.Kind]int64{}
 	}

@@ -71,15 +71,29 @@ func (c *clockWatcher) rewind() {
 	}
 	c.Ledger.Withdrawal = model.Withdrawal{After: c.Now, LastRun: lastRun, Status: model.Missed, Before: lastRun + 1}
 	c.rewindStandby()
-	for j := range c.jobs.ordered.all() {
-		c.jobs.rewindPauses(j)
+	c.Ledger.Corrections.Rewinds++
+	for j := range c.jobs.withPartitions() {
 		c.rewindJob(j)
 	}
 }
 
 func (c *clockWatcher) rewindJob(j *job) {
 	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
+	c.jobs.rewindPauses(j)
 	c.rewindAlerts(j)
+	if j.Paging != nil {
+		j.Paging = &model.Paging{WakeAt: j.Paging.WakeAt, Corrections: c.Ledger.Corrections}
+	}
+	if j.Activity != nil {
+		j.Activity = new(*j.Activity)
+		times = append(times, &j.Activity.At, &j.Activity.NextAt, &j.Activity.ResumedAt)
+		c.saveJob(j)
+	}
+	if rows := j.rows; rows != nil {
+		times = append(times, &rows.SucceededAt, &rows.ResumedAt, &rows.ReturnedAt, &rows.OrphansDeletedAt)
+		c.rows.revisitAll(j)
+		c.rows.beginScan(j)
+	}
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	for i := range j.TriggerHealth {
 		entry := &j.TriggerHealth[i]

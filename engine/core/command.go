@@ -14,6 +14,7 @@ type commands struct {
 	listeners  *listeners
 	lifecycle  *lifecycle
 	dispatcher *dispatcher
+	loader     *rowLoader
 }
 
 // applyAll applies the commands in order, and adds a reply to the batch for each.
@@ -30,7 +31,10 @@ func (cs *commands) applyAll(commands []model.Command, found *foundRecords) {
 		if c.Job == "" && c.Run != 0 {
 			c.Job = found.byID[c.Run].Job
 		}
-		cs.auditCommand(&c, &reply)
+		if c.Verb != model.DoEditTriggers { // It records each of its edits.
+			cs.auditCommand(&c, &reply)
+		}
+		cs.loader.activate()
 		cs.batch.Replies = append(cs.batch.Replies, reply)
 	}
 }
@@ -55,6 +59,8 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 		return cs.deleteAddedJob(c.Job)
 	case model.DoRemoveTrigger:
 		return cs.deleteAddedTrigger(c.Job, c.Trigger)
+	case model.DoEditTriggers:
+		return cs.editTriggers(c)
 	case model.DoRemoveOrphans:
 		return cs.deleteOrphans(c.Job)
 	}
@@ -66,7 +72,7 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	}
 	switch c.Verb {
 	case model.DoTrigger:
-		return cs.queueManualRun(j, c, found)
+		return cs.queueManualRuns(j, c, found)
 	case model.DoBackfill:
 		return cs.queueBackfill(j, c)
 	case model.DoRerun:
@@ -78,12 +84,25 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	case model.DoAddTrigger:
 		return cs.addTrigger(j, c.NewTrigger)
 	case model.DoResetState:
-		changed := j.userState != nil
-		j.StateVersion++
-		cs.saveUserState(j, nil)
-		return model.Reply{Changed: changed}, nil
+		return cs.resetState(j, c)
 	}
 	return model.Reply{}, model.Refuse(model.Invalid, "unknown command %q", c.Verb)
+}
+
+// resetState carries out DoResetState.
+func (cs *commands) resetState(j *job, c *model.Command) (model.Reply, error) {
+	if c.Partition == "" && len(j.fanOut()) > 0 {
+		return model.Reply{}, model.Refuse(model.Invalid, "each partition of %s has its own state, so name one; its partitions are %s",
+			j.Key, model.ListLabels(j.rows.names))
+	}
+	j, err := cs.subjectOf(j, c)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	changed := j.userState != nil
+	j.StateVersion++
+	cs.saveUserState(j, nil)
+	return model.Reply{Changed: changed}, nil
 }
 
 // refusalOf returns the Refusal in err's chain. If there is none, it returns a new Refusal of kind Invalid with err's
@@ -98,7 +117,7 @@ func refusalOf(err error) *model.Refusal {
 // recordRefused records a refused DoTrigger as a failed run, if the caller was already told that the command was
 // accepted. That caller gets no reply, and can see the refusal only in the history.
 func (cs *commands) recordRefused(c *model.Command, refusal *model.Refusal) {
-	j := cs.jobs.byKey[c.Job]
+	j := cs.jobs.named(c.Job)
 	if !c.Accepted || c.Verb != model.DoTrigger || j == nil {
 		return
 	}
@@ -121,21 +140,46 @@ func (cs *commands) cancel(c *model.Command, found *foundRecords) (model.Reply, 
 		}
 		return cs.cancelRecord(record, found), nil
 	}
-	j := cs.jobs.byKey[c.Job]
+	j := cs.jobs.named(c.Job)
 	if j == nil || j.RenamedTo != "" {
 		return model.Reply{}, cs.jobs.notFound(c.Job)
 	}
 	if c.Key != "" {
-		record, ok := found.newestWithKey(j, c.Key)
-		if !ok {
-			return model.Reply{}, model.Refuse(model.NotFound, "%s has no request with the key %q", j.Key, c.Key)
-		}
-		return cs.cancelRecord(record, found), nil
+		return cs.cancelByKey(j, c, found)
 	}
-	reply := model.Reply{Changed: len(j.runs) > 0}
-	for _, r := range slices.Clone(j.runs) {
+	var runs []*run
+	if c.Partition == "" {
+		runs = slices.Clone(j.runs)
+		for p := range j.partitionsInMemory() {
+			runs = append(runs, p.runs...)
+		}
+	} else if p := cs.jobs.byKey[model.PartitionKey(j.Key, c.Partition)]; p != nil {
+		runs = slices.Clone(p.runs)
+	}
+	reply := model.Reply{Changed: len(runs) > 0}
+	for _, r := range runs {
 		cs.lifecycle.cancel(r, event.ReasonOperator)
 		reply.Runs = append(reply.Runs, r.record.ID)
+	}
+	return reply, nil
+}
+
+// cancelByKey cancels the request with the command's key. In a job that fans out, each partition can have one.
+func (cs *commands) cancelByKey(j *job, c *model.Command, found *foundRecords) (reply model.Reply, err error) {
+	keys := []string{c.Key}
+	for _, name := range j.rowsOrEmpty().names {
+		if c.Partition == "" || c.Partition == name {
+			keys = append(keys, model.FanOutKey(c.Key, name))
+		}
+	}
+	for _, key := range keys {
+		if record, ok := found.newestWithKey(j, key); ok {
+			reply.Changed = cs.cancelRecord(record, found).Changed || reply.Changed
+			reply.Runs = append(reply.Runs, record.ID)
+		}
+	}
+	if reply.Runs == nil {
+		return reply, model.Refuse(model.NotFound, "%s has no request with the key %q", j.Key, c.Key)
 	}
 	return reply, nil
 }
@@ -146,7 +190,7 @@ func (cs *commands) cancelRecord(record model.Run, found *foundRecords) model.Re
 	case r != nil:
 		cs.lifecycle.cancel(r, event.ReasonOperator)
 	case record.Status == model.Queued:
-		record = cs.requests.endRequest(cs.jobs.getOrAdd(record.Job), record, model.Cancelled, event.ReasonOperator)
+		record = cs.requests.endRequest(cs.jobs.getOrAdd(record.PartitionKey()), record, model.Cancelled, event.ReasonOperator)
 		cs.freeKey(&record)
 		cs.emitRun(event.RunCancelled, &record)
 		found.put(record)

@@ -30,6 +30,9 @@ type dispatcher struct {
 // dispatch handles the expired timers, and fills the free slots.
 func (d *dispatcher) dispatch() {
 	for w := d.timers.popExpired(d.Now); w != nil; w = d.timers.popExpired(d.Now) {
+		if w.job.partition != nil {
+			d.touchJob(w.job) // It may have been in memory only for this timer.
+		}
 		switch {
 		case w.kind == forDeadline:
 			d.checkDeadline(w)
@@ -37,14 +40,19 @@ func (d *dispatcher) dispatch() {
 			d.health.markStuck(w.job, d.runs.byID[w.job.Blocking.Run])
 		case w.kind == forBlockedTriggers:
 			d.enqueuePlaceholder(w.job)
+		case w.kind == forPartitionAlerts:
+			d.health.raisePartitionAlerts(w.job)
+		case w.kind == forLeftNode:
+			d.endWorkOfLeftNode(w)
 		case w.kind == forTrigger && w.trigger.Removed():
-			w.job.triggers.update(w.trigger, w.trigger.EndGracePeriod)
+			w.trigger.set().update(w.trigger, w.trigger.EndGracePeriod)
 		case w.kind == forTrigger && w.trigger.AwaitedRun != 0:
 			d.checkAwaitedRun(w.trigger)
 		default:
 			d.enqueue(w)
 		}
 	}
+	d.fillVacancies()
 	d.wakeLimitWaiters()
 	for again := true; again; again = d.wakeLimitWaiters() {
 		d.fillPools()
@@ -55,6 +63,13 @@ func (d *dispatcher) dispatch() {
 		}
 	}
 	d.enqueuedTriggers = reuse(d.enqueuedTriggers)
+}
+
+// endWorkOfLeftNode ends the retries and requests of a partition whose node has not come back.
+func (d *dispatcher) endWorkOfLeftNode(w *waiter) {
+	if done := d.lifecycle.endWaitingWork(w.job); !done {
+		d.timers.sleepUntil(w, d.Now.Add(time.Millisecond))
+	}
 }
 
 // wakeLimitWaiters enqueues the waiters for which a limit now has room, and reports whether there were any.
@@ -73,7 +88,7 @@ func (d *dispatcher) wakeLimitWaiters() bool {
 		d.enqueue(w)
 		d.advanceGroup(groups.of(w.job))
 	}
-	return advanced || len(woken) > 0
+	return d.fillVacancies() || advanced || len(woken) > 0
 }
 
 // advanceGroup enqueues the group's next waiter if the first one has left its queue, and reports whether it did.
@@ -81,11 +96,7 @@ func (d *dispatcher) wakeLimitWaiters() bool {
 func (d *dispatcher) advanceGroup(g *waiterGroup) (advanced bool) {
 	for g != nil && g.rest.len() > 0 && !g.hasFirst() {
 		advanced = true
-		if w := g.rest.pop(); w.kind == forBlockedTriggers {
-			d.enqueueBlockedTriggers(w.job)
-		} else {
-			d.enqueue(w)
-		}
+		d.enqueue(g.rest.pop())
 	}
 	return advanced
 }
@@ -93,9 +104,18 @@ func (d *dispatcher) advanceGroup(g *waiterGroup) (advanced bool) {
 // enqueue puts a due waiter in the queue of what it must wait for: a run of its job, a limit, or a slot. The waiter
 // joins no queue if it is suspended or skipped.
 func (d *dispatcher) enqueue(w *waiter) {
-	j := w.job
-	if w.kind == forRequest && d.requests.skipRestored(j.requests) {
+	if w.kind == forTrigger && !d.bindToPartition(w.trigger) {
 		return
+	}
+	j := w.job
+	if w.kind == forRequest && (d.requests.skipRestored(j.requests) || d.requests.reroute(j.requests)) {
+		return
+	}
+	if w.kind == forTrigger && w.trigger.paged() {
+		w.trigger.touch()
+	}
+	if j.partition != nil || j.rows != nil {
+		d.touchJob(j) // What the waiter waits for decides which rows stay in memory.
 	}
 	_, obstacle := d.admit(w, false)
 	if obstacle == jobBusy && (!d.Ledger.Standby || j.IsListener) {
@@ -112,12 +132,15 @@ func (d *dispatcher) enqueue(w *waiter) {
 		d.skipPaused(w.trigger)
 		return
 	case jobBusy:
+		w.giveUpTurn()
 		w.waitIn(j.blockedQueueFor(w))
 	default:
 		if w.kind == forTrigger && d.missDowntimeEarly(w.trigger) {
 			return
 		}
-		d.waitForLimitOrSlot(w)
+		if d.turns.contend(w) {
+			d.waitForLimitOrSlot(w)
+		}
 	}
 	if w.kind == forTrigger {
 		d.enqueuedTriggers = append(d.enqueuedTriggers, w.trigger)
@@ -156,10 +179,7 @@ func (d *dispatcher) fillSlots(pools []*pool) {
 	var notStarted []*waiter
 	for queue := d.pools.nextQueue(pools); queue != nil; queue = d.pools.nextQueue(pools) {
 		w := queue.pop()
-		if w.kind == forBlockedTriggers {
-			d.enqueueBlockedTriggers(w.job)
-			continue
-		}
+		group := d.limits.groups.of(w.job)
 		node, obstacle := d.admit(w, true)
 		switch obstacle {
 		case noObstacle:
@@ -170,10 +190,13 @@ func (d *dispatcher) fillSlots(pools []*pool) {
 		default:
 			d.enqueue(w)
 		}
-		d.advanceGroup(d.limits.groups.of(w.job))
+		d.fillVacancies()
+		d.advanceGroup(group)
 	}
 	for _, w := range notStarted {
-		w.waitIn(w.job.pool.queueFor(w.job))
+		if w.isContender() {
+			w.waitIn(w.job.pool.queueFor(w.job))
+		}
 	}
 	for _, p := range pools {
 		p.dropEmptyQueues()
@@ -182,6 +205,7 @@ func (d *dispatcher) fillSlots(pools []*pool) {
 
 func (d *dispatcher) start(w *waiter, node *model.Member) {
 	d.limits.dropReservations(w)
+	d.turns.noteStart(w)
 	switch w.kind {
 	case forTrigger:
 		d.fire(w.trigger, node)
@@ -195,7 +219,7 @@ func (d *dispatcher) start(w *waiter, node *model.Member) {
 // fire starts a run for an admitted trigger. The misfire policy and the calendar decide which scheduled time runs, if
 // any.
 func (d *dispatcher) fire(t *trigger, node *model.Member) {
-	d.restartBlocking(t.job)
+	d.restartBlocking(t.waiter.job)
 	t.SkipMisfired()
 	if until, deferred := t.DeferForCalendar(); deferred {
 		d.timers.sleepUntil(&t.waiter, until)
@@ -204,7 +228,7 @@ func (d *dispatcher) fire(t *trigger, node *model.Member) {
 	following, selected := t.Select()
 	switch {
 	case !selected:
-	case t.job.triggers.alreadyRan(t):
+	case !t.paged() && t.job.triggers.alreadyRan(t):
 		t.Skip(t.Next, event.ReasonRemoved)
 		t.LateSince = time.Time{}
 	default:
@@ -219,6 +243,11 @@ func (d *dispatcher) startRequest(q *requestQueue, node *model.Member) {
 		return
 	}
 	record := q.window[0]
+	if q.job.triggerWasRemoved(record.ID) {
+		record = d.requests.endRequest(q.job, record, model.Skipped, event.ReasonRemoved)
+		d.emitRun(event.FireSkipped, &record).Count = 1
+		return
+	}
 	d.requests.remove(q.job, &record)
 	record.Attempt = 1
 	d.lifecycle.assign(d.runs.add(q.job, record), node)
@@ -265,7 +294,7 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 	t.MissAllButLatest()
 	t.WaitReason, t.WaitDetail = d.whyWaiting(&t.waiter)
 	if !d.Ledger.Standby {
-		d.health.noteBlocked(t, true)
+		d.health.noteBlocked(t.waiter.job, t, true)
 	}
 
 	// Check again at the next scheduled time, which may make the waiting time missed, or may replace the job's current
@@ -292,22 +321,22 @@ func (d *dispatcher) whyWaiting(w *waiter) (reason event.Reason, detail string) 
 	if detail := d.pools.describeNoNode(w.job); detail != "" {
 		return event.ReasonNoNode, detail
 	}
-	if l := d.limits.ownerOfQueue(w.job, d.limits.groups.awaitedQueue(w)); l != nil {
+	if l := d.limits.ownerOfQueue(w.job, d.awaitedQueue(w)); l != nil {
 		return event.ReasonLimit, l.describeFull()
 	}
 	return event.ReasonPoolFull, d.pools.describeFull(w.job.pool)
 }
 
-// enqueuePlaceholder puts a placeholder for an idle job's blocked triggers in the pool's queue, at the rank of the
+// enqueuePlaceholder puts a placeholder for an idle job's blocked triggers in its turnQueue, at the rank of the
 // first of those triggers. A job that has runs needs no placeholder, because its triggers are woken when a run ends.
 func (d *dispatcher) enqueuePlaceholder(j *job) {
 	if blocked := j.blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
-		d.limits.groups.put(&blocked.placeholder, j.pool.queueFor(j), blocked.triggers.entries[0].rank)
+		d.turns.of(j).putBehind(&blocked.placeholder, blocked.triggers.entries[0].rank)
 	}
 }
 
 // enqueueBlockedTriggers enqueues up to maxWokenTriggers more of a job's blocked triggers. It is called when the job's
-// placeholder reaches a free slot. It does nothing if the job has started a run in the meantime.
+// placeholder has its turn. It does nothing if the job has started a run in the meantime.
 func (d *dispatcher) enqueueBlockedTriggers(j *job) {
 	if len(j.runs) > 0 {
 		return
@@ -332,7 +361,7 @@ func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 		if t.RunsEveryTime() && t.Next.Before(j.runs[0].assignedAt) {
 			return true
 		}
-		d.health.noteBlocked(t, false)
+		d.health.noteBlocked(t.waiter.job, t, false)
 		t.MissDowntime(d.Now)
 		d.skipDue(t, event.ReasonOverlap)
 		return false

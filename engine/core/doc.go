@@ -10,7 +10,7 @@
 //	state := core.New(identity, snapshot)
 //	for {
 //		// 1. Wait for inputs, or for state.NextWake(). Read from the store what
-//		//    PendingReads, PendingMoves and PendingWithdrawal ask for.
+//		//    the methods whose names begin with Pending or Needed ask for.
 //		// 2. Decide.
 //		batch := state.Step(now, inputs)
 //		// 3. Commit.
@@ -44,6 +44,12 @@
 // blocks waits in that limit's queue. A waiter that needs only a slot waits in its pool's queue.
 // If several waiters need the same limits and pool, only the first is in such a queue, and the
 // others wait in their waiterGroup. All these queues are ordered by priority and then by age.
+// Only one waiter of each job is in them, so that jobs take turns (turns.go).
+//
+// # Partitions and paging
+//
+// A partition is a job of its own inside the core (partition.go). Partitions and added triggers can
+// number millions, so they are read from the store when they are needed (rows.go).
 //
 // # A run
 //
@@ -60,6 +66,8 @@
 //	step           the current time, the active config, the scheduler's own stored state (Ledger), and the batch
 //	timers         the waiters that are not due yet
 //	jobTable       jobs by key, with counters and indexes for listings
+//	rowTable       which partitions and paged triggers to read, and when
+//	turnTable      the waiters of each job that are behind its first
 //	poolTable      thread pools, and the nodes that have slots in them
 //	limitTable     named limits, with their holders, recent starts and waiters
 //	runTable       unfinished runs, and how they are stored
@@ -76,6 +84,8 @@
 //	dispatcher     which waiters start, and in what order
 //	clockWatcher   jumps of the clock
 //	sweeper        deletion of removed jobs and triggers, once their history is pruned
+//	rowLoader      activation of the rows that were read
+//	rowSaver       totals, wake times and eviction of rows
 //	commands       changes that are requested at run time
 //	reader         answers to queries
 //

@@ -21,7 +21,7 @@ func (j *job) wasUnhealthyWhenRemoved() bool {
 // openMissingAlerts gives an open alert to each failing or overdue health entry that has none. It also raises the
 // alert's event if notify is set. Otherwise the listeners have had that event, and only reminders follow.
 func (h *healthTracker) openMissingAlerts(j *job, notify bool) {
-	if j.IsListener || !j.Failing && !j.Overdue {
+	if j.IsListener || j.collectsAlerts() || !j.Failing && !j.Overdue {
 		return
 	}
 	entries := j.TriggerHealth
@@ -78,6 +78,9 @@ func (h *healthTracker) ensureAlert(j *job, entry string, e event.Event, notify 
 // closeRemovedAlerts closes the alerts whose job, trigger or deadline was removed. It raises job.healthy for each
 // alert key that has no other open alert.
 func (h *healthTracker) closeRemovedAlerts(j *job) {
+	if j.collectsAlerts() {
+		return
+	}
 	for _, alert := range j.Alerts { // deleteAlerts does not modify this slice.
 		key := alert.Event.HealthKey
 		hasKey := func(a model.OpenAlert) bool { return a.Event.Kind.Lasts() && a.Event.HealthKey == key }

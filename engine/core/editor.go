@@ -28,7 +28,9 @@ type edit struct {
 	loading bool
 	// startup means that `at: startup` triggers fire.
 	startup bool
-	changes changeLog
+	// pagingIn is like loading, for one paged trigger.
+	pagingIn bool
+	changes  changeLog
 	// renamed are the jobs that this edit has given a new key.
 	renamed map[*job]bool
 	// newOrphans are added triggers of one job that this edit has orphaned, and has not reported yet.
@@ -59,6 +61,14 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 	j.labels = nil
 	j.pool = e.pools.getOrAdd(def.Pool)
 	e.touchJob(j)
+	if j.requests != nil {
+		j.requests.checkedRun = 0
+	}
+	if j.partition == nil {
+		e.definePartitions(j)
+		e.rows.revisitAll(j)
+		e.rows.scanIfEdited(j)
+	}
 	e.defineTriggers(j)
 	e.updatePaused(j)
 	for _, r := range j.runs {
@@ -80,6 +90,17 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 // updateRecord updates the JobRecord from the job's definition, and logs whether the job was added or changed.
 func (e *editor) updateRecord(j *job, def *config.Job) {
 	isNew := j.Digest == 0 || !j.RemovedAt.IsZero()
+	if j.partition != nil {
+		if isNew {
+			e.saveJob(j)
+		}
+		j.Digest = def.Digest
+		j.RemovedAt = time.Time{}
+		return
+	}
+	if j.rows != nil && !j.RemovedAt.IsZero() && e.Now.Sub(j.RemovedAt) > e.Config.Scheduler.MisfireThreshold {
+		j.rows.ReturnedAt = e.Now
+	}
 	if isNew || j.Digest != def.Digest {
 		switch {
 		case e.renamed[j]: // The rename has its own event.
@@ -108,25 +129,31 @@ func (e *editor) updateRecord(j *job, def *config.Job) {
 func (e *editor) defineTriggers(j *job) {
 	existing := slices.Collect(j.triggers.all())
 	fromFile := slices.DeleteFunc(slices.Clone(existing), func(t *trigger) bool { return t.Added != nil })
-	pairs := pairTriggers(j.def.Triggers, fromFile)
+	defs := j.fileTriggers()
+	pairs := pairTriggers(defs, fromFile)
 	fileIndex := 0
 	for _, t := range existing {
 		if t.Added != nil {
 			e.refreshAddedTrigger(t)
 			continue
 		}
-		if !pairs.taken[fileIndex] {
+		switch {
+		case pairs.taken[fileIndex]:
+		case len(j.rowsOrEmpty().names) > 0:
+			e.dropOwnTrigger(t)
+		default:
 			e.removeTrigger(t)
 		}
 		fileIndex++
 	}
 	e.reportNewOrphans()
-	for i, def := range j.def.Triggers {
+	for i, def := range defs {
 		t, found := pairs.partnerOf(i)
 		if found {
 			e.redefineTrigger(t, def)
 		} else {
-			t = e.newTrigger(j, def, nil)
+			t = e.newTrigger(j, def, model.Position{})
+			e.alignNewTrigger(t)
 			e.triggers.awaitReplacedRun(t)
 			e.changes.addNewTrigger(t)
 		}
@@ -134,11 +161,16 @@ func (e *editor) defineTriggers(j *job) {
 	}
 }
 
-// newTrigger creates a trigger whose schedule starts now. spec is nil for a trigger in the file.
-func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpec) *trigger {
+// newTrigger creates a trigger whose schedule starts now. The position is zero for a trigger in the file.
+func (e *editor) newTrigger(j *job, def *config.Trigger, position model.Position) *trigger {
 	e.Ledger.LastTrigger++
-	t := e.triggers.add(j, model.Position{ID: e.Ledger.LastTrigger, Job: j.Key, Name: def.Name, Added: spec})
-	j.triggers.update(t, func() { t.Start(def, j.triggers.lastRun()) })
+	position.ID = e.Ledger.LastTrigger
+	position.Job = j.Key
+	position.Name = def.Name
+	lastRun := cursor.Later(position.LastRun, j.triggers.lastRun())
+	position.LastRun = time.Time{}
+	t := e.triggers.add(j, position)
+	t.set().update(t, func() { t.Start(def, lastRun) })
 	if t.Spec.Startup() && !e.startup {
 		t.Finish()
 	}
@@ -149,12 +181,21 @@ func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 // a removed trigger.
 func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	j := t.job
-	if old := t.Label(); def.Label() != old && j.pausedTriggers[old] {
-		e.jobs.movePauses(j, old, j, def.Label())
+	for _, owner := range [...]*job{j, j.root()} {
+		if old := t.Label(); def.Label() != old && owner.pausedTriggers[old] {
+			e.jobs.movePauses(owner, old, owner, def.Label())
+		}
 	}
-	j.triggers.update(t, func() { t.Redefine(def, e.loadMode(j)) })
+	t.set().update(t, func() { t.Redefine(def, e.loadMode(j)) })
+	if t.Added != nil {
+		if partition := j.def.PartitionOf(t.Added.Inputs); partition != t.Partition {
+			t.Partition = partition
+			t.Gaps = nil // Their records stay in the previous partition.
+			t.SavePosition()
+		}
+	}
 	if t.Removed() {
-		j.triggers.update(t, func() { t.Reactivate(j.triggers.lastRun(), e.triggersWithRuns(j)) })
+		t.set().update(t, func() { t.Reactivate(j.triggers.lastRun(), e.triggersWithRuns(j)) })
 		e.changes.addTriggerAdded(t)
 	}
 	if e.startup && t.Spec.Startup() {
@@ -164,6 +205,8 @@ func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 
 func (e *editor) loadMode(j *job) cursor.LoadMode {
 	switch {
+	case e.pagingIn:
+		return cursor.AfterDowntime
 	case !e.loading:
 		return cursor.AlreadyLoaded
 	case e.Takeover && j.active() && len(j.runs) > 0 && j.def.Overlap != config.OverlapAllow:
@@ -207,6 +250,14 @@ func (e *editor) removeJob(j *job) {
 	for t := range j.triggers.all() {
 		e.removeTrigger(t)
 	}
+	if j.partition != nil {
+		return
+	}
+	e.definePartitions(j)
+	e.rows.revisitAll(j)
+	if j.rows != nil {
+		j.rows.allPartitions, j.rows.allTriggers = e.rows.totals(j)
+	}
 	e.health.closeRemovedAlerts(j)
 	if justRemoved && j.hasOrphans() && !j.disabled() {
 		e.warnOfOrphans(j)
@@ -229,19 +280,21 @@ func (e *editor) removeTrigger(t *trigger) {
 		return
 	}
 	t.Def = nil
-	e.jobs.expiring.add(t.job)
 	if !t.Removed() {
-		t.job.triggers.update(t, t.Remove)
+		t.set().update(t, t.Remove)
 		e.changes.add(event.TriggerRemoved, t.Job, t.Label())
 	}
-	t.job.triggers.countOrphan(t, t.orphaned())
+	if !t.paged() {
+		e.jobs.expiring.add(t.job)
+		t.job.triggers.countOrphan(t, t.orphaned())
+	}
 	e.touchJob(t.job)
 	e.triggers.resetTimer(t)
 }
 
 // deleteTrigger removes an added trigger permanently.
 func (e *editor) deleteTrigger(t *trigger) {
-	e.emit(event.TriggerRemoved, t.Job, t.Label())
+	e.changes.add(event.TriggerRemoved, t.Job, t.Label())
 	t.SkipRemovedThrough(e.Now)
 	e.triggers.forget(t)
 }
@@ -264,16 +317,24 @@ func (e *editor) ensureSchedule(t *trigger) bool {
 
 // updatePaused pauses the job if the file or an operator says so, and resumes it otherwise.
 func (e *editor) updatePaused(j *job) {
-	paused := j.def.Paused || j.PausedByHand
+	paused := j.def.Paused || j.PausedByHand || j.root().PausedByHand
 	if paused == j.Paused {
 		return
 	}
-	for t := range j.triggers.all() {
-		if !t.Removed() {
+	for t := range j.allTriggers() {
+		if !t.Removed() && t.Def != nil {
 			e.beforePauseChange(t)
 		}
 	}
 	j.Paused = paused
+	if j.rows != nil && !paused {
+		j.rows.ResumedAt = cursor.EarliestSet(e.Now, e.pauseEndedAt)
+	}
+	for p := range j.partitionsInMemory() {
+		if p.active() {
+			e.updatePaused(p)
+		}
+	}
 	e.saveJob(j)
 	e.rearm(j)
 	e.addPauseNote(e.changes.add(pauseEvent(paused), j.Key, ""), j.Key)

@@ -112,6 +112,7 @@ func (rc *recovery) adoptReported(reports []ReportedRun, found *foundRecords) {
 // if the store is already up to date with the report.
 func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run {
 	if r := rc.runs.byID[report.Run]; r != nil {
+		rc.touchJob(r.job)
 		if r.detail.Assignment > report.Assignment {
 			return nil
 		}
@@ -129,17 +130,13 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 		if record.Detail.Assignment > report.Assignment {
 			return nil
 		}
-		rc.requests.remove(rc.jobs.getOrAdd(record.Job), &record)
-		record.Job = rc.jobs.currentKey(record.Job)
-		return rc.runs.add(rc.jobs.getOrAdd(record.Job), record)
+		rc.requests.remove(rc.jobs.getOrAdd(record.PartitionKey()), &record)
+		return rc.runs.add(rc.ownerOf(report), record)
 	case stored && (record.Reason != event.ReasonRestored || record.Attempt > report.Attempt):
 		return nil
 	}
 
-	j := rc.jobs.getOrAdd(rc.jobs.currentKey(report.Job))
-	if !j.active() {
-		rc.jobs.expiring.add(j)
-	}
+	j := rc.ownerOf(report)
 	if !stored {
 		at := report.ScheduledAt
 		record = model.Run{ID: report.Run, Job: j.Key, Trigger: report.Trigger, ScheduledAt: at, LastAt: at, Count: 1}
@@ -156,6 +153,18 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 	return rc.runs.add(j, record)
 }
 
+// ownerOf returns the job or partition of a reported run.
+func (rc *recovery) ownerOf(report *ReportedRun) *job {
+	j := rc.jobs.getOrAdd(model.PartitionKey(rc.jobs.currentKey(report.Job), report.Partition))
+	if !j.root().active() {
+		rc.jobs.expiring.add(j.root())
+	}
+	if j.partition != nil && j.partition.pending {
+		rc.lifecycle.editor.definePartition(j)
+	}
+	return j
+}
+
 // noteReportedTime tells the reported run's trigger that the scheduled time has run, so that the time is neither run
 // again nor recorded as skipped. It returns the trigger's id, or zero if no trigger has that scheduled time.
 func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerID {
@@ -163,7 +172,7 @@ func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerI
 		return 0
 	}
 	at := report.ScheduledAt
-	t := j.triggers.find(report.Trigger, func(t *trigger) bool {
+	t := j.findTrigger(report.Trigger, func(t *trigger) bool {
 		return t.Spec != nil && (t.NoteReported(at) || t.RemoveFromRestoredGap(at))
 	})
 	if t == nil {

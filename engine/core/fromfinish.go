@@ -43,8 +43,11 @@ func (tt *triggerTable) awaitReplacedRun(t *trigger) {
 	if !t.Spec.FromFinish() || t.Finished() {
 		return
 	}
-	for _, r := range t.job.runs {
-		if starter := t.job.triggers.withID(r.record.TriggerID); r.record.TriggerID != 0 && (starter == nil || starter.Removed()) {
+	for _, r := range tt.runsBeside(t) {
+		if t.Added != nil && r.record.Trigger != t.Name {
+			continue // The run's trigger may only be paged out.
+		}
+		if starter := t.job.triggerWithID(r.record.TriggerID); r.record.TriggerID != 0 && (starter == nil || starter.Removed()) {
 			tt.await(t, r.record.ID)
 			return
 		}
@@ -57,8 +60,9 @@ func (tt *triggerTable) awaitReportedRun(t *trigger) {
 	if !t.Spec.FromFinish() || t.Finished() {
 		return
 	}
-	if i := slices.IndexFunc(t.job.runs, func(r *run) bool { return r.assigned() && r.record.Trigger == t.Label() }); i >= 0 {
-		tt.await(t, t.job.runs[i].record.ID)
+	runs := tt.runsBeside(t)
+	if i := slices.IndexFunc(runs, func(r *run) bool { return r.assigned() && r.record.Trigger == t.Label() }); i >= 0 {
+		tt.await(t, runs[i].record.ID)
 		tt.resetTimer(t)
 	}
 }
@@ -66,8 +70,12 @@ func (tt *triggerTable) awaitReportedRun(t *trigger) {
 // checkAwaitedRun notes that a long run blocks its trigger, so that the run can become stuck. The trigger misses no
 // times, so nothing else would report a run that hangs.
 func (d *dispatcher) checkAwaitedRun(t *trigger) {
-	if t.blockedByItsRun() && !d.Ledger.Standby {
-		d.health.noteBlocked(t, false)
+	if r := d.runs.byID[t.AwaitedRun]; t.blockedByItsRun() && !d.Ledger.Standby {
+		j := t.job
+		if r != nil {
+			j = r.job
+		}
+		d.health.noteBlocked(j, t, false)
 	}
 	d.triggers.resetTimer(t)
 }
@@ -82,7 +90,7 @@ func (t *trigger) blockedByItsRun() bool {
 }
 
 func (j *job) hasTriggerBlockedByItsRun() bool {
-	for t := range j.triggers.all() {
+	for t := range j.allTriggers() {
 		if t.blockedByItsRun() {
 			return true
 		}

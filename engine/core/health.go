@@ -19,6 +19,15 @@ type healthTracker struct {
 
 // recordOutcome updates the health and the open alerts of a job whose run has ended.
 func (h *healthTracker) recordOutcome(r *run) {
+	if p := r.job; p.partition != nil && p.active() && !p.def.IsPartitioned() {
+		// The run began before an edit made the job unpartitioned.
+		r.job = p.root()
+		defer func() { r.job = p }()
+	}
+	if r.job.collectsAlerts() {
+		h.recordPartitionOutcome(r)
+		return
+	}
 	eventCount := len(h.batch.Events)
 	h.updateHealth(r)
 	var raised *event.Event
@@ -91,6 +100,12 @@ func (h *healthTracker) applyDefinition(j *job) {
 		j.Overdue = false
 		h.saveJob(j)
 	}
+	if len(j.rowsOrEmpty().names) > 0 && (j.Failing || j.Overdue) {
+		// All runs are in the partitions now, so none would end this.
+		j.Failing = false
+		j.Overdue = false
+		h.saveJob(j)
+	}
 	h.rebuildTriggerHealth(j)
 }
 
@@ -113,11 +128,12 @@ func (h *healthTracker) armDeadline(j *job) {
 // firstDeadline returns when the job, or one of its triggers, next becomes overdue. It returns zero if there is no
 // deadline.
 func (j *job) firstDeadline() (first time.Time) {
-	if !j.active() {
+	rows := j.rowsOrEmpty()
+	if !j.active() || len(rows.names) > 0 || j.Activity != nil && j.Activity.Idle {
 		return first
 	}
 	if j.def.ExpectSuccessWithin > 0 && !j.Overdue {
-		first = cursor.Later(j.SucceededAt, j.ExpectedSince).Add(j.def.ExpectSuccessWithin)
+		first = cursor.Later(cursor.Later(j.SucceededAt, rows.SucceededAt), j.ExpectedSince).Add(j.def.ExpectSuccessWithin)
 	}
 	for i := range j.TriggerHealth {
 		if entry := &j.TriggerHealth[i]; !entry.Overdue {
@@ -157,5 +173,5 @@ func (h *healthTracker) raiseOverdue(j *job, entry string) {
 func (h *healthTracker) overdueEvent(j *job, entry string) event.Event {
 	name := entryName(j, &model.TriggerHealth{Trigger: entry})
 	note := name + " has had no success for " + schedule.FormatDuration(j.def.ExpectSuccessWithin)
-	return event.Event{Time: h.Now, Kind: event.JobOverdue, Job: j.Key, Trigger: entry, Note: note}
+	return event.Event{Time: h.Now, Kind: event.JobOverdue, Job: j.root().Key, Partition: j.partitionName(), Trigger: entry, Note: note}
 }

@@ -20,6 +20,11 @@ type job struct {
 	// formerKeys are the keys that the job had before it was renamed. A key is listed until the sweeper deletes it.
 	formerKeys []string
 
+	// partition is nil unless this is a partition of another job. rows is nil unless the job has had partitions or
+	// paged triggers.
+	partition *partition
+	rows      *jobRows
+
 	triggers triggerSet
 	// pausedTriggers is the set of labels in JobRecord.PausedTriggers. pauses has JobRecord.Pauses, and is nil until it
 	// is first needed. If pausesChanged is set, both lists are rebuilt at the end of the step.
@@ -32,10 +37,11 @@ type job struct {
 	// runs are the unfinished runs, and assignedRuns counts those that are assigned to a node.
 	runs         []*run
 	assignedRuns int
-	// requests, deadline, stuckTimer and blocked are nil until they are first needed.
+	// requests, deadline, stuckTimer, blocked and turns are nil until they are first needed.
 	requests             *requestQueue
 	deadline, stuckTimer *waiter
 	blocked              *blockedWaiters
+	turns                *turnQueue
 
 	changeMarks
 	// indexed is this job's current contribution to the jobTable's counters.
@@ -53,7 +59,7 @@ type blockedWaiters struct {
 	triggers heap[*waiter]
 	// others are retries and the job's first request.
 	others heap[*waiter]
-	// placeholder keeps a place in the pool's queue for the blocked triggers. Its kind is forBlockedTriggers.
+	// placeholder keeps a place in the job's turnQueue for the blocked triggers. Its kind is forBlockedTriggers.
 	placeholder waiter
 }
 
@@ -83,7 +89,7 @@ func (j *job) triggerLabels() []string {
 	if j.labels != nil {
 		return j.labels
 	}
-	for t := range j.triggers.all() {
+	for t := range j.listedTriggers() {
 		if !t.Removed() {
 			j.labels = append(j.labels, t.Label())
 		}
@@ -107,36 +113,59 @@ func (j *job) requestTrigger(label string) *config.RequestTrigger {
 // allTriggersPaused reports whether an active job that is not paused itself has a paused trigger, and no other trigger
 // that can start a run.
 func (j *job) allTriggersPaused() bool {
-	if j.Paused || len(j.pausedTriggers) == 0 || j.triggers.byActivity[activityScheduled] > 0 {
+	rows := j.rowsOrEmpty()
+	scheduled := rows.allTriggers.Scheduled + int64(j.triggers.byActivity[activityScheduled])
+	paused := rows.allTriggers.Paused + int64(j.triggers.byActivity[activityPaused])
+	if p := rows.representative; p != nil {
+		scheduled += int64(p.triggers.byActivity[activityScheduled])
+		paused += int64(p.triggers.byActivity[activityPaused])
+	}
+	if j.Paused || !j.hasPausedTrigger() || scheduled > 0 {
 		return false
 	}
 	others := j.def.RequestTriggers()
 	if slices.ContainsFunc(others, func(t *config.RequestTrigger) bool { return !j.pausedTriggers[t.Label] }) {
 		return false
 	}
-	return len(others) > 0 || j.triggers.byActivity[activityPaused] > 0
+	return len(others) > 0 || paused > 0
+}
+
+func (j *job) hasPausedTrigger() bool {
+	return len(j.pausedTriggers) > 0 || j.rowsOrEmpty().allTriggers.Paused > 0
 }
 
 // hasOrphans reports whether the job has orphaned work: something that was accepted at run time and cannot run with the
 // active config. That can be an added trigger, a queued request, or the added job itself.
 func (j *job) hasOrphans() bool {
-	return j.RenamedTo == "" && (j.triggers.orphans > 0 || j.orphanedRequests() > 0 || j.disabled())
+	return j.RenamedTo == "" && (j.orphanedTriggers() > 0 || j.orphanedRequests() > 0 || j.disabled())
 }
 
 func (j *job) orphanedRequests() int64 {
 	if j.active() {
 		return 0
 	}
-	return j.Queued
+	return j.Queued + j.rowsOrEmpty().allPartitions.Queued
+}
+
+func (j *job) orphanedTriggers() int {
+	paged := j.rowsOrEmpty().allTriggers
+	switch {
+	case j.Deleted:
+		return j.triggers.orphans // Its paged triggers are being deleted.
+	case j.active():
+		return j.triggers.orphans + int(paged.Orphaned)
+	}
+	return j.triggers.orphans + int(paged.Orphaned+paged.Scheduled+paged.Paused)
 }
 
 // orphans describes the job's orphaned work. Call it only if hasOrphans is true.
 func (j *job) orphans() model.Orphans {
-	orphans := model.Orphans{Job: j.Key, Requests: j.orphanedRequests(), Triggers: j.triggers.orphans}
+	orphans := model.Orphans{Job: j.Key, Requests: j.orphanedRequests(), Triggers: j.orphanedTriggers()}
 	if !j.active() {
 		orphans.Error = j.inactiveCause()
 		return orphans
 	}
+	orphans.Error = j.rowsOrEmpty().OrphanCause
 	for t := range j.triggers.all() {
 		if t.orphaned() && t.compileError != "" {
 			orphans.Error = t.compileError

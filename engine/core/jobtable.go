@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/google/btree"
@@ -19,6 +21,10 @@ type jobTable struct {
 	// expiring are the jobs that are removed, or that have a removed or finished trigger. The sweeper visits them.
 	expiring           jobIndex
 	withPausedTriggers jobIndex
+	// pendingPartitions have been read or created, and have not been activated yet.
+	pendingPartitions []*job
+	// addRows is rowTable.of.
+	addRows func(*job) *jobRows
 
 	// The remaining fields are updated at the end of each step.
 
@@ -29,9 +35,9 @@ type jobTable struct {
 	indexes [flagCount]jobIndex
 	// failures holds the failing jobs, the latest failure first.
 	failures heap[*job]
-	// queued, orphanedRequests and orphanedTriggers are sums over all jobs.
-	queued, orphanedRequests int64
-	orphanedTriggers         int
+	// These are sums over all jobs.
+	unfinished, queued, orphanedRequests int64
+	orphanedTriggers                     int
 }
 
 // jobFlag is a property of a job that the table counts.
@@ -68,21 +74,27 @@ func (f *jobFlags) set(flag jobFlag, value bool) {
 
 // jobCounts is one job's share of the table's counters.
 type jobCounts struct {
-	flags                    jobFlags
-	queued, orphanedRequests int64
-	orphanedTriggers         int
+	flags                                jobFlags
+	unfinished, queued, orphanedRequests int64
+	orphanedTriggers                     int
 }
 
 func countsOf(j *job) (c jobCounts) {
 	if j.forgotten {
 		return c
 	}
-	c.queued = j.Queued
-	c.flags.set(flagCompiled, j.added() || j.triggers.hadAdded)
+	if j.partition != nil {
+		c.flags.set(flagStuck, j.active() && j.Blocking.Stuck)
+		return c
+	}
+	own := &j.rowsOrEmpty().Partitions
+	c.queued = j.Queued + own.Queued
+	c.unfinished = int64(len(j.runs)) + own.Unfinished
+	c.flags.set(flagCompiled, j.added() || j.triggers.hadAdded || j.rows != nil)
 	if j.hasOrphans() {
 		c.flags.set(flagHasOrphans, true)
 		c.orphanedRequests = j.orphanedRequests()
-		c.orphanedTriggers = j.triggers.orphans
+		c.orphanedTriggers = j.orphanedTriggers()
 	}
 	if j.active() {
 		c.flags |= 1<<flagActive | conditionFlags(j)
@@ -92,15 +104,17 @@ func countsOf(j *job) (c jobCounts) {
 
 // conditionFlags returns the flags that are counted only for active jobs.
 func conditionFlags(j *job) (f jobFlags) {
-	f.set(flagFailing, j.Failing)
-	f.set(flagOverdue, j.Overdue)
+	rows := j.rowsOrEmpty()
+	partitions := &rows.allPartitions
+	f.set(flagFailing, j.Failing || partitions.Failing > 0)
+	f.set(flagOverdue, j.Overdue || partitions.Overdue > 0)
 	f.set(flagPaused, j.Paused || j.active() && j.allTriggersPaused())
 	f.set(flagStuck, j.Blocking.Stuck)
-	f.set(flagAnyPaused, j.Paused || len(j.pausedTriggers) > 0)
-	f.set(flagRunning, len(j.runs) > 0)
-	f.set(flagQueued, j.Queued > 0)
+	f.set(flagAnyPaused, j.Paused || j.hasPausedTrigger() || partitions.Paused > 0)
+	f.set(flagRunning, len(j.runs) > 0 || partitions.Unfinished > 0)
+	f.set(flagQueued, j.Queued+partitions.Queued > 0)
 	f.set(flagAdded, j.Added != nil)
-	f.set(flagHasAdded, j.Added != nil || j.triggers.hadAdded)
+	f.set(flagHasAdded, j.Added != nil || j.triggers.hadAdded || rows.allTriggers.Stored > 0)
 	return f
 }
 
@@ -119,24 +133,69 @@ func newJobTable(step *step, capacity int) *jobTable {
 func (t *jobTable) load(record *model.JobRecord) *job {
 	j := t.getOrAdd(record.Key)
 	j.JobRecord = *record
+	if j.partition != nil {
+		j.partition.stored = true
+	}
 	t.loadPauses(j)
 	return j
 }
 
 // getOrAdd returns the job with that key. A new job has no definition.
+// Call it for a partition only if that partition is in memory or is known not to be in the store.
 func (t *jobTable) getOrAdd(key string) *job {
 	j := t.byKey[key]
-	if j == nil {
-		j = &job{JobRecord: model.JobRecord{Key: key}}
-		t.byKey[key] = j
-		t.ordered.add(j)
+	if j != nil {
+		return j
 	}
+	j = &job{JobRecord: model.JobRecord{Key: key}}
+	t.byKey[key] = j
+	parentKey, name := model.SplitPartitionKey(key)
+	if name == "" {
+		t.ordered.add(j)
+		return j
+	}
+	j.partition = &partition{parent: t.getOrAdd(parentKey), name: name}
+	t.addRows(j.partition.parent).partitions.add(j)
+	t.markPending(j)
 	return j
+}
+
+// markPending has a partition activated.
+func (t *jobTable) markPending(p *job) {
+	if !p.partition.pending {
+		p.partition.pending = true
+		t.pendingPartitions = append(t.pendingPartitions, p)
+	}
+}
+
+// named returns the job with a key that a caller has given, or nil. It never returns a partition.
+func (t *jobTable) named(key string) *job {
+	if j := t.byKey[key]; j != nil && j.partition == nil {
+		return j
+	}
+	return nil
+}
+
+// current returns the job that a former key was renamed to. It returns any other job unchanged.
+func (t *jobTable) current(j *job) *job { return cmp.Or(t.byKey[j.RenamedTo], j) }
+
+// withPartitions yields all jobs, each followed by its partitions that are in memory.
+func (t *jobTable) withPartitions() iter.Seq[*job] {
+	return func(yield func(*job) bool) {
+		for j := range t.ordered.all() {
+			if !yield(j) {
+				return
+			}
+			if j.rows != nil && slices.ContainsFunc(slices.Collect(j.rows.partitions.all()), func(p *job) bool { return !yield(p) }) {
+				return
+			}
+		}
+	}
 }
 
 // getActive returns the active job with that key, or a refusal.
 func (t *jobTable) getActive(key string) (*job, error) {
-	if j := t.byKey[key]; j != nil && j.active() {
+	if j := t.named(key); j != nil && j.active() {
 		return j, nil
 	}
 	return nil, t.notFound(key)
@@ -153,7 +212,7 @@ func (t *jobTable) notFound(key string) error {
 
 // currentKey returns the new key of a job that was renamed from the given key. Any other key is returned unchanged.
 func (t *jobTable) currentKey(key string) string {
-	if j := t.byKey[key]; j != nil && j.RenamedTo != "" {
+	if j := t.named(key); j != nil && j.RenamedTo != "" {
 		return j.RenamedTo
 	}
 	return key
@@ -173,7 +232,7 @@ func (t *jobTable) movingFrom(j *job) (keys []string) {
 // A glob does not match listeners.
 func (t *jobTable) matching(pattern, after string) iter.Seq[*job] {
 	return func(yield func(*job) bool) {
-		if j := t.byKey[pattern]; j != nil && j.active() {
+		if j := t.named(pattern); j != nil && j.active() {
 			if j.Key > after {
 				yield(j)
 			}
@@ -193,23 +252,36 @@ func (t *jobTable) matching(pattern, after string) iter.Seq[*job] {
 
 // forget deletes a job from memory and from the store.
 func (t *jobTable) forget(j *job) {
+	if j.partition != nil {
+		j.partition.discarded = true
+		t.touchJob(j)
+		return
+	}
+	t.drop(j)
+	t.batch.Changes.ForgottenJobs = append(t.batch.Changes.ForgottenJobs, j.Key)
+}
+
+// drop takes a job out of memory.
+func (t *jobTable) drop(j *job) {
 	delete(t.byKey, j.Key)
-	t.ordered.remove(j)
+	if j.partition != nil {
+		j.partition.parent.rows.partitions.remove(j)
+	} else {
+		t.ordered.remove(j)
+	}
 	t.expiring.remove(j)
 	t.withPausedTriggers.remove(j)
 	j.forgotten = true
 	t.indexPauseEnd(j)
 	t.touchJob(j)
-	t.batch.Changes.ForgottenJobs = append(t.batch.Changes.ForgottenJobs, j.Key)
 }
 
 // reindex updates the counters, the indexes and the stored pauses for a job that the step has changed.
 func (t *jobTable) reindex(j *job) {
-	if j.pausesChanged {
-		t.reindexPauses(j)
-	}
+	t.reindexPausesIfChanged(j)
 	old, current := j.indexed, countsOf(j)
 	j.indexed = current
+	t.unfinished += current.unfinished - old.unfinished
 	t.queued += current.queued - old.queued
 	t.orphanedRequests += current.orphanedRequests - old.orphanedRequests
 	t.orphanedTriggers += current.orphanedTriggers - old.orphanedTriggers
@@ -234,6 +306,7 @@ func (t *jobTable) indexFailure(j *job) {
 		j.failure = &handle[*job]{item: j}
 	}
 	view := model.JobView{JobRecord: j.JobRecord}
+	j.addPartitionHealth(&view)
 	last, _ := view.LastOutcome()
 	t.failures.put(j.failure, rank{at: -last.At.UnixMilli(), tieBreak: int64(last.Run)})
 }

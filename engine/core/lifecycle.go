@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -26,12 +27,12 @@ type lifecycle struct {
 // t.Next. The run's record and the trigger's new position are in the same commit, so the scheduled time cannot run
 // twice.
 func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.Member) {
-	j := t.job
+	j := t.waiter.job
 	if t.Spec.FromFinish() {
 		following = time.Time{} // It is not known until the run ends.
 	}
 	r := l.runs.add(j, model.Run{
-		ID: l.NewRunID(), Job: j.Key, Trigger: t.Label(), TriggerID: t.ID,
+		ID: l.NewRunID(), Trigger: t.Label(), TriggerID: t.ID,
 		ScheduledAt: t.Next, LastAt: t.Next, Count: 1, Attempt: 1, DueAt: t.DueAt(),
 	})
 	r.trigger = t
@@ -40,7 +41,7 @@ func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.
 
 	// If another trigger of the job was removed and may be added back, remember this scheduled time, so that the other
 	// trigger does not repeat it.
-	remember := j.triggers.mayReturn > 0
+	remember := !t.paged() && t.job.triggers.mayReturn > 0
 	t.MarkStarted(following, remember)
 	if t.Spec.FromFinish() {
 		l.triggers.await(t, r.record.ID)
@@ -100,7 +101,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 	j, record, detail := r.job, &r.record, &r.detail
 	l.batch.Starts = append(l.batch.Starts, model.Start{
 		Ticket: r.ticket(), Node: record.Node, Session: record.Session, Vetoes: vetoes,
-		Job: j.def, Config: l.Config, Added: j.Added, Trigger: record.Trigger, State: j.userState,
+		Job: j.def, Config: l.Config, Added: j.root().Added, Partition: record.Partition, Trigger: record.Trigger, State: j.userState,
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
 		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
@@ -114,7 +115,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		start.LastSuccessAt = j.TriggerHealth[i].LastSuccess
 		start.OthersFailing = j.stillFailingAfterSuccess(i)
 	}
-	start.OthersFailing = start.OthersFailing || j.Failing && r.cannotRepair()
+	start.OthersFailing = start.OthersFailing || j.Failing && r.cannotRepair() || j.otherPartitionsFailing()
 	beginsRerunOfFile := detail.Rerun != nil && detail.File != nil && record.Attempt == 1 && !detail.Recovering
 	if detail.VetoCount > 0 || beginsRerunOfFile {
 		start.VetoedStamp = new(detail.Stamp)
@@ -126,6 +127,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 func (l *lifecycle) markRunning(r *run) {
 	r.setState(runRunning)
 	r.endPendingStart(true)
+	l.forgetRequeued(r.job, r.record.ID)
 	if r.record.StartedAt.IsZero() {
 		r.record.StartedAt = l.Now
 	}
@@ -158,6 +160,33 @@ func (l *lifecycle) cancel(r *run, reason event.Reason) {
 
 func (l *lifecycle) sendCancel(r *run) {
 	l.batch.Cancels = append(l.batch.Cancels, model.Cancel{Run: r.record.ID, Session: r.record.Session, Reason: r.detail.CancelReason})
+}
+
+// endWaitingWork ends the retries and requests of a removed job or partition. It reports false if a later step must
+// continue.
+func (l *lifecycle) endWaitingWork(j *job) (done bool) {
+	done = true
+	for _, r := range slices.Clone(j.runs) {
+		switch {
+		case r.assigned():
+		case l.reserveBytes(r.record.StoredSize()):
+			l.cancel(r, event.ReasonRemoved)
+		default:
+			done = false
+		}
+	}
+	q := j.requests
+	if q == nil {
+		return done
+	}
+	for len(q.window) > 0 && l.reserveBytes(q.window[0].StoredSize()) {
+		l.requests.endRequest(j, q.window[0], model.Skipped, event.ReasonRemoved)
+	}
+	if q.moreInStore || len(q.window) > 0 {
+		q.pageLimit = largePage
+		return false
+	}
+	return done
 }
 
 // reapDeadNodes ends the attempts that are assigned to engines that are no longer members.

@@ -67,7 +67,7 @@ func (l *limit) describeFull() string {
 	case l.roomUnderRate() <= 0:
 		return fmt.Sprintf("the limit %s had reached its rate of %s", l.name, l.def.Rate)
 	case len(l.reservations) > 0:
-		return fmt.Sprintf("the limit %s was reserved for %s, which was ahead in the queue", l.name, l.reservations[0].waiter.job.Key)
+		return fmt.Sprintf("the limit %s was reserved for %s, which was ahead in the queue", l.name, l.reservations[0].waiter.job.root().Key)
 	}
 	return fmt.Sprintf("the limit %s was not available", l.name)
 }
@@ -75,15 +75,15 @@ func (l *limit) describeFull() string {
 // holderKeys returns the sorted keys of at most n jobs that hold the limit.
 func (l *limit) holderKeys(n int) (keys []string) {
 	for r := range l.holders {
-		keys = append(keys, r.job.Key)
+		keys = append(keys, r.record.Job)
 	}
 	return firstDistinct(keys, n)
 }
 
-func (l *limit) view() model.LimitView {
+func (l *limit) view(count func(*heap[*waiter]) int) model.LimitView {
 	v := model.LimitView{
 		Name: l.name, Max: l.def.Max, RateCount: l.def.Rate.Count, RatePeriod: l.def.Rate.Per,
-		Running: len(l.holders), Waiting: l.table.groups.countWaiting(&l.waiting), Holders: l.holderKeys(maxOverviewItems),
+		Running: len(l.holders), Waiting: count(&l.waiting), Holders: l.holderKeys(maxOverviewItems),
 	}
 	var first heap[*waiter]
 	for _, queue := range l.table.groups.withGroups(&l.waiting) {
@@ -92,8 +92,8 @@ func (l *limit) view() model.LimitView {
 		}
 	}
 	for _, w := range first.first(maxOverviewItems) {
-		if !slices.Contains(v.Waiters, w.job.Key) {
-			v.Waiters = append(v.Waiters, w.job.Key)
+		if key := w.job.root().Key; !slices.Contains(v.Waiters, key) {
+			v.Waiters = append(v.Waiters, key)
 		}
 	}
 	return v
@@ -258,7 +258,7 @@ func (t *limitTable) describeFull(j *job) string {
 		if l == nil {
 			continue
 		}
-		byOthers := slices.DeleteFunc(slices.Clone(l.reservations), func(r reservation) bool { return r.waiter.job == j })
+		byOthers := slices.DeleteFunc(slices.Clone(l.reservations), func(r reservation) bool { return r.waiter.job.root() == j.root() })
 		if l.room() <= len(byOthers) {
 			return l.describeFull()
 		}
@@ -267,9 +267,9 @@ func (t *limitTable) describeFull(j *job) string {
 }
 
 // views describes the declared limits, ordered by name.
-func (t *limitTable) views() (views []model.LimitView) {
+func (t *limitTable) views(count func(*heap[*waiter]) int) (views []model.LimitView) {
 	for name := range t.Config.Limits {
-		views = append(views, t.byName[name].view())
+		views = append(views, t.byName[name].view(count))
 	}
 	slices.SortFunc(views, func(a, b model.LimitView) int { return strings.Compare(a.Name, b.Name) })
 	return views

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -112,7 +113,7 @@ func (l *listeners) drop(listener *job, e *event.Event) {
 // vetoesFor returns the veto listeners that must approve a run of the job with that trigger.
 func (l *listeners) vetoesFor(j *job, trigger string) (defs []*config.Job) {
 	for _, veto := range l.vetoes {
-		if !j.IsListener && !veto.Paused && veto.def.Listener.Matches(j.Key, trigger) {
+		if !j.IsListener && !veto.Paused && veto.def.Listener.Matches(j.root().Key, trigger) {
 			defs = append(defs, veto.def)
 		}
 	}
@@ -157,13 +158,22 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run
 	if results := ended.detail.Results; len(results) > 0 {
 		record.Detail.ParentResults = model.ParentResults{ended.record.Job: results}
 	}
+	if j.def.EachNode && ended.job.requiredNode() != "" {
+		j = cmp.Or(l.jobs.byKey[model.PartitionKey(j.Key, ended.record.Partition)], j)
+		if j.partition == nil || !j.active() {
+			return // The follower does not run on that node.
+		}
+		j.assign(&record)
+	}
 	switch {
-	case j.pausedTriggers[after.Label]:
+	case j.root().pausedTriggers[after.Label]:
 		l.writeSkipped(&record, event.ReasonPaused)
 	case ended.maybeHandled:
 		l.writeSkipped(&record, event.ReasonRestored)
-	default:
+	case j.partition != nil:
 		l.requests.push(j, record)
+	default:
+		l.requests.route(j, record)
 	}
 }
 

@@ -83,6 +83,8 @@ func (s *step) alertStillApplies(j *job, a *model.OpenAlert) bool {
 	switch kind := a.Event.Kind; {
 	case j.forgotten || !j.active() && kind != event.JobHealthy:
 		return false
+	case j.collectsAlerts() && slices.Contains(partitionAlertKinds, kind):
+		return j.unhealthyCount(kind) > 0
 	case kind == event.JobFailing:
 		return j.healthOf(a.HealthEntry).IsFailing()
 	case kind == event.JobOverdue:
@@ -133,8 +135,17 @@ func (j *job) healthKey(entry string) string {
 	return entryName(j, &model.TriggerHealth{Trigger: entry})
 }
 
-// openAlert completes a job.failing, job.overdue or job.stuck event, and stores it as an open alert.
+// openAlert handles the step's last event, which is job.failing, job.overdue or job.stuck.
 func (h *healthTracker) openAlert(j *job, entry string, e *event.Event) {
+	if j.collectsAlerts() {
+		h.collectLastEvent(j)
+	} else {
+		h.storeAlert(j, entry, e)
+	}
+}
+
+// storeAlert completes such an event, and stores it as an open alert.
+func (h *healthTracker) storeAlert(j *job, entry string, e *event.Event) {
 	if j.IsListener {
 		return // Events about a listener's health are not sent to listeners.
 	}

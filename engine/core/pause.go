@@ -6,12 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // pausePage is about how many jobs or triggers one paged command pauses or resumes.
 const pausePage = 1000
+
+const pauseEndedNote = " is resumed, because its pause has reached its end"
 
 // pauseOrResume carries out DoPause and DoResume.
 func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err error) {
@@ -25,6 +28,10 @@ func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err erro
 	if pause {
 		reply.Until = cs.endOf(c)
 		cs.pauseNote = describePause(reply.Until, c.Reason)
+	}
+	if c.Partition != "" {
+		err = cs.setPartitionPaused(c, &reply)
+		return reply, err
 	}
 	afterJob, afterLabel, withinJob := strings.Cut(c.After, ":")
 	if j := cs.jobs.byKey[afterJob]; withinJob && j != nil && j.active() {
@@ -48,6 +55,29 @@ func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err erro
 	return reply, nil
 }
 
+// setPartitionPaused applies the command to one partition, or to its triggers.
+func (cs *commands) setPartitionPaused(c *model.Command, reply *model.Reply) error {
+	j, err := cs.jobs.getActive(c.Job)
+	if err != nil {
+		return err
+	}
+	note := cs.pauseNote
+	p, err := cs.subjectOf(j, c)
+	if err != nil {
+		return err
+	}
+	cs.pauseNote = note // Activating the partition has ended the edit.
+	if c.Trigger == "" {
+		cs.setJobPaused(p, c, reply)
+	} else {
+		cs.setTriggersPaused(p, c, "", reply)
+	}
+	if len(reply.Names) == 0 {
+		return model.Refuse(model.NotFound, "the partition %q of %s has no trigger %q of its own; leave out the partition", c.Partition, j.Key, c.Trigger)
+	}
+	return nil
+}
+
 // checkPauseTargets refuses a command that matches no job, or that resumes only jobs that the file has paused.
 func (cs *commands) checkPauseTargets(c *model.Command) error {
 	err := cs.jobs.notFound(c.Job)
@@ -61,18 +91,21 @@ func (cs *commands) checkPauseTargets(c *model.Command) error {
 }
 
 func (cs *commands) setJobPaused(j *job, c *model.Command, reply *model.Reply) {
-	reply.Names = append(reply.Names, j.Key)
+	key := j.root().Key
+	reply.Names = append(reply.Names, key)
 	cs.applyToPauses(c, j, wholeJob, reply)
 	if c.Verb == model.DoPause {
 		return
 	}
 	if j.Paused {
-		reply.StillPaused = append(reply.StillPaused, j.Key)
+		reply.StillPaused = append(reply.StillPaused, key)
 	}
 	// Restart the triggers that runs have stopped only if the command names the job exactly. Operators resume all
 	// jobs with a glob after maintenance, and do not mean to restart such triggers.
-	if j.Key == c.Job {
-		cs.resumeStopped(slices.Collect(j.triggers.all()), reply)
+	if key == c.Job {
+		for _, owner := range append([]*job{j}, j.fanOut()...) {
+			cs.resumeStopped(slices.Collect(owner.triggers.all()), reply)
+		}
 	}
 }
 
@@ -88,8 +121,8 @@ func (cs *commands) applyToPauses(c *model.Command, j *job, label string, reply 
 
 // pausesAfter returns the pauses that the job or trigger has once the command is applied.
 func (cs *commands) pausesAfter(c *model.Command, j *job, label string) []model.Pause {
-	glob := ""
-	if c.Job != j.Key || c.Trigger != label {
+	glob := c.Glob
+	if c.Job != j.root().Key || c.Trigger != label {
 		glob = strings.TrimSuffix(c.Job+":"+c.Trigger, ":")
 	}
 	pauses := j.pausesOf(label)
@@ -129,17 +162,54 @@ func (s *step) endOf(c *model.Command) time.Time {
 // replacePauses gives a job or trigger new pauses, and pauses or resumes it if necessary. It reports whether the pauses
 // have changed.
 func (e *editor) replacePauses(j *job, label string, pauses []model.Pause) bool {
-	if paused := len(pauses) > 0; label != wholeJob && paused != j.pausedTriggers[label] {
-		for _, t := range j.triggers.withLabel(label) {
+	paused := len(pauses) > 0
+	switch {
+	case paused == (len(j.pausesOf(label)) > 0):
+	case label != wholeJob:
+		for _, t := range j.triggersWithLabel(label) {
 			e.beforePauseChange(t)
 		}
-		e.addPauseNote(e.emit(pauseEvent(paused), j.Key, label), j.Key+":"+label)
+		e.noteTriggerPause(j, label, paused)
+	case j.partition != nil:
+		defer e.notePartitionPause(j, paused)
 	}
 	changed := e.jobs.setPauses(j, label, pauses)
 	if j.active() {
 		e.updatePaused(j)
 	}
 	return changed
+}
+
+func (e *editor) noteTriggerPause(j *job, label string, paused bool) {
+	e.addPauseNote(e.emit(pauseEvent(paused), j.Key, label), j.root().Key+":"+label)
+}
+
+// notePartitionPause is called after a partition's own pause has begun or ended.
+func (e *editor) notePartitionPause(p *job, paused bool) {
+	parent := p.partition.parent
+	e.addPauseNote(e.emit(pauseEvent(paused), p.Key, ""), parent.Key+" ("+p.partition.name+")")
+	if !paused && p.Activity != nil {
+		p.Activity = new(*p.Activity)
+		p.Activity.ResumedAt = cursor.EarliestSet(e.Now, e.pauseEndedAt)
+	}
+	// Its added triggers and its requests may be waiting for a slot.
+	e.rearm(p)
+	e.chooseRepresentative(parent)
+}
+
+// endExpiredTriggerPauses is like endExpiredPauses for the pauses of a paged trigger.
+func (e *editor) endExpiredTriggerPauses(t *trigger) {
+	for end := firstPauseEnd(t.Pauses); !end.IsZero() && !end.After(e.Now); end = firstPauseEnd(t.Pauses) {
+		i := slices.IndexFunc(t.Pauses, func(p model.Pause) bool { return p.Until.Equal(end) })
+		t.Pauses = endPause(slices.Clone(t.Pauses), i)
+		t.SavePosition()
+		if t.Pauses == nil && !t.Removed() {
+			t.Skip(cursor.JustBefore(end), event.ReasonPaused)
+			t.EndWait()
+			e.triggers.resetTimer(t)
+			e.emit(event.JobResumed, t.Job, t.Name).Note = t.Job + ":" + t.Name + pauseEndedNote
+		}
+	}
 }
 
 // endExpiredPauses removes the timed pauses whose end has been reached.
@@ -149,7 +219,7 @@ func (e *editor) endExpiredPauses() {
 		return
 	}
 	defer e.endEdit()
-	e.pauseNote = " is resumed, because its pause has reached its end"
+	e.pauseNote = pauseEndedNote
 	for hasEnded(e.jobs.nextPauseEnd()) {
 		j := e.jobs.pauseEnds.pop()
 		expired := slices.DeleteFunc(slices.Clone(j.Pauses), func(p model.Pause) bool { return !hasEnded(p.Until) })
@@ -201,13 +271,14 @@ func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel strin
 		reply.ContinueAfter = j.Key + ":" + labels[pausePage-1]
 	}
 	for _, label := range labels {
-		reply.Names = append(reply.Names, j.Key+":"+label)
+		name := j.root().Key + ":" + label
+		reply.Names = append(reply.Names, name)
 		if resume {
-			cs.resumeStopped(j.triggers.withLabel(label), reply)
+			cs.resumeStopped(j.triggersWithLabel(label), reply)
 		}
 		cs.applyToPauses(c, j, label, reply)
-		if resume && j.pausedTriggers[label] {
-			reply.StillPaused = append(reply.StillPaused, j.Key+":"+label)
+		if resume && len(j.pausesOf(label)) > 0 {
+			reply.StillPaused = append(reply.StillPaused, name)
 		}
 	}
 }
@@ -216,9 +287,17 @@ func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel strin
 // triggers.
 func matchingLabels(j *job, pattern string) (labels []string) {
 	glob := newKeyGlob(pattern)
+	if j.partition != nil {
+		for t := range j.triggers.all() {
+			if !t.Removed() && (t.Label() == pattern || glob.matches(t.Label())) {
+				labels = append(labels, t.Label())
+			}
+		}
+		return labels
+	}
 	// An unnamed cron trigger's label looks like a glob, and is treated as one.
 	if glob.literal() {
-		if j.triggers.active(pattern) != nil || j.requestTrigger(pattern) != nil {
+		if j.activeTrigger(pattern) != nil || j.requestTrigger(pattern) != nil {
 			return []string{pattern}
 		}
 		return nil

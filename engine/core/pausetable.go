@@ -22,6 +22,9 @@ type pauseDetails struct {
 
 // pausesOf returns a copy of the pauses that commands have set on the job or on one of its triggers.
 func (j *job) pausesOf(label string) []model.Pause {
+	if t := j.pagedTrigger(label); t != nil {
+		return slices.Clone(t.Pauses)
+	}
 	if j.pauses != nil && len(j.pauses.byLabel[label]) > 0 {
 		return slices.Clone(j.pauses.byLabel[label])
 	}
@@ -53,6 +56,11 @@ func (t *jobTable) loadPauses(j *job) {
 func (t *jobTable) setPauses(j *job, label string, pauses []model.Pause) bool {
 	if slices.Equal(pauses, j.pausesOf(label)) {
 		return false
+	}
+	if trigger := j.pagedTrigger(label); trigger != nil {
+		trigger.Pauses = pauses
+		trigger.SavePosition()
+		return true
 	}
 	paused := len(pauses) > 0
 	switch {
@@ -100,8 +108,11 @@ func (t *jobTable) movePauses(from *job, fromLabel string, to *job, toLabel stri
 	t.setPauses(to, toLabel, pauses)
 }
 
-// reindexPauses rebuilds the lists of pauses in the job's record.
-func (t *jobTable) reindexPauses(j *job) {
+// reindexPausesIfChanged rebuilds the lists of pauses in the job's record.
+func (t *jobTable) reindexPausesIfChanged(j *job) {
+	if !j.pausesChanged {
+		return
+	}
 	j.pausesChanged = false
 	j.PausedTriggers = slices.Sorted(maps.Keys(j.pausedTriggers))
 	j.Pauses = nil
@@ -119,15 +130,19 @@ func (t *jobTable) indexPauseEnd(j *job) {
 	if j.pauses == nil {
 		return
 	}
-	var first time.Time
-	for _, pause := range j.Pauses {
-		first = cursor.EarliestSet(first, pause.Until)
-	}
-	if first.IsZero() || j.forgotten {
+	if first := firstPauseEnd(j.Pauses); first.IsZero() || j.forgotten {
 		j.pauses.firstEnd.remove()
 	} else {
 		t.pauseEnds.put(&j.pauses.firstEnd, rank{at: first.UnixMilli(), tieBreak: int64(j.Digest >> 1)})
 	}
+}
+
+// firstPauseEnd returns the earliest end of the pauses, or zero if none has an end.
+func firstPauseEnd(pauses []model.Pause) (first time.Time) {
+	for _, pause := range pauses {
+		first = cursor.EarliestSet(first, pause.Until)
+	}
+	return first
 }
 
 // nextPauseEnd returns when the first timed pause ends, or zero if there is none.

@@ -27,21 +27,24 @@ type pool struct {
 }
 
 type labelQueue struct {
-	labels  config.Labels
+	labels config.Labels
+	// node is set for the work of an each_node job.
+	node    string
 	waiting heap[*waiter]
 }
 
 // queueFor returns the queue in which the job's work waits for a slot.
 func (p *pool) queueFor(j *job) *heap[*waiter] {
-	if !j.active() || len(j.def.RunOn) == 0 {
+	node := j.requiredNode()
+	if !j.active() || len(j.def.RunOn) == 0 && node == "" {
 		return &p.waiting
 	}
 	for _, q := range p.labelQueues {
-		if slices.Equal(q.labels, j.def.RunOn) {
+		if q.node == node && slices.Equal(q.labels, j.def.RunOn) {
 			return &q.waiting
 		}
 	}
-	q := &labelQueue{labels: j.def.RunOn}
+	q := &labelQueue{labels: j.def.RunOn, node: node}
 	p.labelQueues = append(p.labelQueues, q)
 	return &q.waiting
 }
@@ -81,7 +84,7 @@ func (p *pool) freeSlot(r *run) {
 // holders returns the sorted keys of the jobs that have a slot. It returns at most `limit` keys.
 func (p *pool) holders(limit int) (keys []string) {
 	for _, r := range p.runs {
-		keys = append(keys, r.job.Key)
+		keys = append(keys, r.record.Job)
 	}
 	return firstDistinct(keys, limit)
 }
@@ -141,19 +144,20 @@ func (t *poolTable) anyHasLabels(labels config.Labels) bool {
 	return slices.ContainsFunc(t.members, func(m model.Member) bool { return t.hasLabels(&m, labels) })
 }
 
-// hasFreeSlot reports whether any ready member with those labels has a free slot in the pool.
-func (t *poolTable) hasFreeSlot(p *pool, labels config.Labels) bool {
+// hasFreeSlot reports whether any ready member with those labels has a free slot in the pool. If node is set, the
+// member must have that name.
+func (t *poolTable) hasFreeSlot(p *pool, labels config.Labels, node string) bool {
 	return slices.ContainsFunc(t.members, func(m model.Member) bool {
-		return m.Ready && p.usedSlots[m.Session] < p.size && t.hasLabels(&m, labels)
+		return m.Ready && p.usedSlots[m.Session] < p.size && t.hasLabels(&m, labels) && (node == "" || m.Node == node)
 	})
 }
 
 // countWaiting returns how many waiters need a slot of the pool. It leaves out those whose labels no node has.
-func (t *poolTable) countWaiting(p *pool, groups *waiterGroups) int {
-	n := groups.countWaiting(&p.waiting)
+func (t *poolTable) countWaiting(p *pool, count func(*heap[*waiter]) int) int {
+	n := count(&p.waiting)
 	for _, q := range p.labelQueues {
 		if t.anyHasLabels(q.labels) {
-			n += groups.countWaiting(&q.waiting)
+			n += count(&q.waiting)
 		}
 	}
 	return n
@@ -166,11 +170,11 @@ func (t *poolTable) nextQueue(pools []*pool) (next *heap[*waiter]) {
 		return queue.len() > 0 && (next == nil || queue.entries[0].rank.before(next.entries[0].rank))
 	}
 	for _, p := range pools {
-		if isAhead(&p.waiting) && t.hasFreeSlot(p, nil) {
+		if isAhead(&p.waiting) && t.hasFreeSlot(p, nil, "") {
 			next = &p.waiting
 		}
 		for _, q := range p.labelQueues {
-			if isAhead(&q.waiting) && t.hasFreeSlot(p, q.labels) {
+			if isAhead(&q.waiting) && t.hasFreeSlot(p, q.labels, q.node) {
 				next = &q.waiting
 			}
 		}
@@ -212,7 +216,10 @@ func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member)
 }
 
 func (t *poolTable) canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
-	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0 || j.def.ReadsResults) {
+	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0 || j.def.ReadsResults || j.partition != nil) {
+		return false
+	}
+	if node := j.requiredNode(); node != "" && m.Node != node {
 		return false
 	}
 	lacksPlugin := func(def *config.Job) bool { return m.Plugins != nil && !slices.Contains(m.Plugins, def.Plugin) }
@@ -224,8 +231,10 @@ func (t *poolTable) canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
 func (t *poolTable) describeNoNode(j *job) string {
 	labels := j.def.RunOn
 	switch {
-	case len(labels) == 0 || t.leastBusy(j, nil) != nil:
+	case len(labels) == 0 && j.requiredNode() == "" || t.leastBusy(j, nil) != nil:
 		return ""
+	case j.requiredNode() != "":
+		return "the node " + j.requiredNode() + " was not ready, or did not have the plugin " + j.def.Plugin
 	case t.anyHasLabels(labels):
 		return "no node with " + labels.String() + " was ready and had the plugin " + j.def.Plugin
 	}

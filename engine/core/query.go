@@ -68,13 +68,15 @@ func (r *reader) answer(q *model.Query) model.Answer {
 		StandbyUntil: r.standbyUntil(), StandbyReason: r.Ledger.StandbyReason,
 		Zone: r.Config.Scheduler.Timezone.String(), Horizon: r.Horizon(), MaxRuns: r.Config.History.MaxRuns,
 	}
-	switch named := r.jobs.byKey[q.Job]; {
+	switch named := r.jobs.named(q.Job); {
 	case q.Overview:
 		a.Overview = r.overview()
 	case q.Check != nil && q.Check.Verb == model.DoRerun:
 		a.Refusal = refusalOf(r.checkRerun(q.Check))
 	case q.Check != nil:
 		a.Refusal = refusalOf(r.editor.checkFromRun(q.Check))
+	case q.Partition != "" && named != nil && named.RenamedTo == "":
+		r.answerPartition(named, q, &a)
 	case !q.List && named != nil && named.RenamedTo == "":
 		a.Jobs = []model.JobView{r.viewSingleJob(named, q)}
 	case !q.List && q.Job != "" && !strings.ContainsAny(q.Job, "*?["):
@@ -186,11 +188,13 @@ func (r *reader) overview() *model.Overview {
 	jobs := r.jobs
 	o := &model.Overview{
 		Name: r.Config.Scheduler.Name, Node: r.Node, StartedAt: r.StartedAt, Standby: r.Ledger.Standby, Stopping: r.stopping,
-		Members: r.pools.members, Unfinished: len(r.runs.byID),
+		Members: r.pools.members, Unfinished: int(jobs.unfinished),
 		Jobs: jobs.counts[flagActive], Paused: jobs.counts[flagPaused], Failing: jobs.counts[flagFailing], Overdue: jobs.counts[flagOverdue],
 		Queued: jobs.queued, OrphanedRequests: jobs.orphanedRequests, OrphanedTriggers: jobs.orphanedTriggers,
 	}
-	o.Limits = r.limits.views()
+	behind := r.countBehindContenders()
+	countWaiting := func(queue *heap[*waiter]) int { return r.limits.groups.countWaiting(queue) + behind[queue] }
+	o.Limits = r.limits.views(countWaiting)
 	o.LastOutage = r.Ledger.LastOutage
 	o.Undelivered = r.repeater.undelivered
 	o.UndeliveredAlerts = r.repeater.listUndelivered(maxOverviewItems)
@@ -216,14 +220,14 @@ func (r *reader) overview() *model.Overview {
 	upcoming := r.triggers.upcoming.first(maxOverviewItems)
 	slices.SortStableFunc(upcoming, func(a, b *trigger) int { return cmp.Or(a.Next.Compare(b.Next), strings.Compare(a.Job, b.Job)) })
 	for _, t := range upcoming {
-		o.Next = append(o.Next, model.UpcomingTrigger{Job: t.Job, TriggerView: viewTrigger(t, noTimes)})
+		o.Next = append(o.Next, model.UpcomingTrigger{Job: t.job.root().Key, TriggerView: viewTrigger(t, noTimes)})
 	}
 	for _, run := range r.runs.byAge.first(maxOverviewItems) {
 		o.Runs = append(o.Runs, run.record)
 	}
 	for _, p := range r.pools.all {
 		o.Pools = append(o.Pools, model.PoolView{
-			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: r.pools.countWaiting(p, &r.limits.groups), Holders: p.holders(maxOverviewItems),
+			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: r.pools.countWaiting(p, countWaiting), Holders: p.holders(maxOverviewItems),
 		})
 	}
 	return o

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -53,13 +52,18 @@ func (e *editor) refreshAddedTrigger(t *trigger) {
 		return
 	}
 	e.compiled++
-	def, err := e.Config.CompileTrigger(t.job.def, t.Added)
+	e.recompileTrigger(t)
+}
+
+// recompileTrigger compiles an added trigger's spec with the active config. It returns the trigger, or its replacement.
+func (e *editor) recompileTrigger(t *trigger) *trigger {
+	def, err := e.Config.CompileStoredTrigger(t.job.def, t.Added, t.SpreadByName)
 	if err == nil {
 		err = def.Refusals.Err()
 	}
 	if err != nil {
 		e.orphanTrigger(t, err)
-		return
+		return t
 	}
 	t.compileError = ""
 	if def.Schedule.Key() == t.Schedule {
@@ -69,6 +73,7 @@ func (e *editor) refreshAddedTrigger(t *trigger) {
 	}
 	e.triggers.resetTimer(t)
 	e.triggers.expireIfFinished(t)
+	return t
 }
 
 // compileStaleTriggers compiles the triggers that earlier steps postponed.
@@ -101,13 +106,23 @@ func (e *editor) changeZone(old *trigger, def *config.Trigger) *trigger {
 
 // replaceAddedTrigger creates a trigger that is added at run time. It first deletes the old trigger, if there is one.
 func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, spec *config.TriggerSpec) *trigger {
-	var oldLastRun time.Time
+	position := model.Position{Added: spec, Partition: j.def.PartitionOf(spec.Inputs), SpreadByName: true}
+	var pauses []model.Pause
 	if old != nil {
-		oldLastRun = old.LastRun
+		position.LastRun = old.LastRun
+		position.SpreadByName = old.SpreadByName
+		pauses = j.pausesOf(old.Name)
+		e.jobs.setPauses(j, old.Name, nil)
 		e.deleteTrigger(old)
 	}
-	t := e.newTrigger(j, def, spec)
-	t.SchedulePastTimes(j.ForgottenUntil, oldLastRun)
+	// An `at: startup` trigger must be in memory when the engine starts.
+	if j.triggers.addedCount >= e.Paging.unpagedTriggers() && !def.Schedule.Startup() {
+		position.Paging = &model.Paging{Corrections: e.Ledger.Corrections}
+		e.rows.prepareFirst(j)
+	}
+	t := e.newTrigger(j, def, position)
+	e.jobs.setPauses(j, t.Name, pauses)
+	t.SchedulePastTimes(j.ForgottenUntil, position.LastRun)
 	if old != nil {
 		e.triggers.awaitReplacedRun(t)
 	}
@@ -122,6 +137,12 @@ func (e *editor) orphanTrigger(t *trigger, cause error) {
 	e.removeTrigger(t)
 	if reported || !t.orphaned() {
 		return
+	}
+	if t.paged() {
+		t.job.rows.OrphanCause = t.compileError
+		if t.job.rows.Triggers.Orphaned > 0 {
+			return // A scan finds them a page at a time, and only the first page is reported.
+		}
 	}
 	if len(e.newOrphans) > 0 && e.newOrphans[0].job != t.job {
 		e.reportNewOrphans()

@@ -83,6 +83,9 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 		r.scanning = true
 		r.scannedThrough = ""
 	}
+	for j := range r.rows.owners.all() {
+		r.rows.scanIfEdited(j)
+	}
 	r.listeners.rebuild()
 	r.repeater.rebuild()
 	r.pools.resize()

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ type renamer struct {
 
 // load links a stored former key to the job that was renamed. Call it after all jobs are in the job table.
 func (r *renamer) load(record *model.JobRecord) {
-	if to := r.jobs.byKey[record.RenamedTo]; to != nil {
+	if to := r.jobs.named(record.RenamedTo); to != nil {
 		to.formerKeys = append(to.formerKeys, record.Key)
 	}
 	if record.Moving {
@@ -81,8 +80,13 @@ func (r *renamer) renameTo(def *config.Job) {
 func (r *renamer) reuseKey(former *job) {
 	r.unlinkFormerKey(former)
 	r.moving.remove(former)
-	former.JobRecord = model.JobRecord{Key: former.Key, Queued: former.Queued}
+	former.JobRecord = model.JobRecord{Key: former.Key, Queued: former.Queued, Paging: former.Paging}
 	r.saveJob(former)
+	for p := range former.partitionsInMemory() {
+		if p.RenamedTo != "" {
+			r.reuseKey(p)
+		}
+	}
 }
 
 func (r *renamer) unlinkFormerKey(former *job) {
@@ -94,11 +98,7 @@ func (r *renamer) unlinkFormerKey(former *job) {
 // rename moves a job to another key. That key may already be in use, if
 // renamed_from was added in a later edit than the new name. The two jobs are then merged.
 func (r *renamer) rename(from, to *job) {
-	newer, older := to, from
-	fromOutlivedTo := !to.RemovedAt.IsZero() && (from.RemovedAt.IsZero() || from.RemovedAt.After(to.RemovedAt))
-	if to.Digest == 0 || fromOutlivedTo {
-		newer, older = from, to
-	}
+	newer, older := orderByAge(from, to)
 	if e := r.changes.add(event.JobChanged, to.Key, ""); e != nil {
 		e.Note = from.Key + " was renamed to " + to.Key
 		if newer.userState != nil && older.userState != nil {
@@ -113,10 +113,94 @@ func (r *renamer) rename(from, to *job) {
 	r.runs.moveAll(from, to)
 	r.relabelPausedFollowers(from.Key, to.Key)
 	r.makeFormerKey(from, to)
+	r.moveRows(from, to, newer)
 	if r.renamed == nil {
 		r.renamed = map[*job]bool{}
 	}
 	r.renamed[to] = true
+}
+
+// orderByAge says which of two jobs that are merged was in use more recently.
+func orderByAge(from, to *job) (newer, older *job) {
+	fromOutlivedTo := !to.RemovedAt.IsZero() && (from.RemovedAt.IsZero() || from.RemovedAt.After(to.RemovedAt))
+	if to.Digest == 0 || fromOutlivedTo {
+		return from, to
+	}
+	return to, from
+}
+
+// moveRows moves the rows of a renamed job that are in memory, and begins the scan that moves the others.
+func (r *renamer) moveRows(from, to, newer *job) {
+	if from.rows == nil {
+		return
+	}
+	source, target := from.rows, r.rows.of(to)
+	if newer == from {
+		target.Last = source.Last
+		target.LastFailure = source.LastFailure
+		target.LastSuccess = source.LastSuccess
+		target.SucceededAt = source.SucceededAt
+		target.Alerts = source.Alerts
+	}
+	target.Requeued = slices.Concat(target.Requeued, source.Requeued)
+	source.Requeued = nil
+	source.Alerts = nil
+	source.Digest = 0
+	source.names = nil
+	source.isListed = nil
+	source.fanOut = nil
+	source.representative = nil
+	for _, p := range slices.Collect(from.partitionsInMemory()) {
+		r.movePartition(p, to)
+	}
+	r.rows.revisitAll(from)
+	r.rows.beginScan(from)
+}
+
+// movePartition merges a partition of a former key into the partition with the same name under the job's current key.
+// It stays in memory until its queued requests have been moved.
+func (r *renamer) movePartition(from, parent *job) {
+	if from.RenamedTo != "" {
+		return
+	}
+	to := r.jobs.getOrAdd(model.PartitionKey(parent.Key, from.partition.name))
+	if from.partition.stored || from.Digest != 0 || len(from.runs) > 0 {
+		newer, older := orderByAge(from, to)
+		r.forgetDuplicateTriggers(older, newer)
+		r.mergeRecords(from, to, newer, older)
+		r.moveTriggers(from, to)
+		r.runs.moveAll(from, to)
+		r.jobs.markPending(to)
+	}
+	from.def = nil
+	from.JobRecord = model.JobRecord{Key: from.Key, Queued: from.Queued, RemovedAt: r.Now, RenamedTo: to.Key, Moving: from.Queued > 0}
+	r.rearm(from)
+	r.saveJob(from)
+	r.moving.set(from, from.Moving)
+	from.partition.discarded = !from.Moving
+}
+
+// moveTrigger moves a paged trigger from a former key to the job's current key.
+func (r *renamer) moveTrigger(t *trigger, to *job) {
+	t.waiter.stopWaiting()
+	t.unbind()
+	t.recount(model.TriggerTotals{})
+	t.set().remove(t)
+	t.Job = to.Key
+	t.job = to
+	t.waiter.job = to
+	r.rows.of(to).triggers.add(t)
+	t.SavePosition()
+}
+
+// movingPartitions counts the partitions in moving.
+func (r *renamer) movingPartitions() (count int) {
+	for former := range r.moving.all() {
+		if former.partition != nil {
+			count++
+		}
+	}
+	return count
 }
 
 func (r *renamer) makeFormerKey(from, to *job) {
@@ -148,15 +232,21 @@ func (r *renamer) forgetDuplicateTriggers(older, newer *job) {
 		inNewer[identify(t)] = true
 	}
 	for t := range older.triggers.all() {
-		if !inNewer[identify(t)] || !r.ensureSchedule(t) {
-			continue
+		if inNewer[identify(t)] {
+			r.forgetDuplicate(t)
 		}
-		if !t.Removed() {
-			t.RemovedAt = r.Now
-		}
-		t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt))
-		r.triggers.forget(t)
 	}
+}
+
+func (r *renamer) forgetDuplicate(t *trigger) {
+	if !r.ensureSchedule(t) {
+		return
+	}
+	if !t.Removed() {
+		t.RemovedAt = r.Now
+	}
+	t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt))
+	r.triggers.forget(t)
 }
 
 // mergeRecords stores the newer job's health and state under the new key. A pause on either job, or on one of its
@@ -191,6 +281,7 @@ func (r *renamer) moveTriggers(from, to *job) {
 	for t := range from.triggers.all() {
 		from.triggers.remove(t)
 		t.waiter.stopWaiting()
+		t.unbind()
 		t.Job = to.Key
 		t.job = to
 		t.waiter.job = to
@@ -214,27 +305,4 @@ func (r *renamer) relabelPausedFollowers(oldKey, newKey string) {
 // keepsFormerKey reports whether j is the record of a former key that cannot be deleted yet.
 func (r *renamer) keepsFormerKey(j *job, horizon time.Time) bool {
 	return j.RenamedTo != "" && (j.Moving || !j.RemovedAt.Before(horizon) || r.Config.Renamed(j.Key) != nil)
-}
-
-// KeyOwners returns a function that lists the job keys under which a job's requests may be stored, most likely key
-// first. A renamed job can have several such keys. The parameter named next is the config for the next step, or nil.
-func (s *State) KeyOwners(next *config.Config) func(job string) []string {
-	next = cmp.Or(next, s.reloader.pending)
-	return func(job string) (owners []string) {
-		keys := []string{job}
-		if next != nil && next.Job(job) != nil {
-			keys = append(keys, next.Job(job).RenamedFrom...)
-		}
-		for _, key := range keys {
-			key = s.jobs.currentKey(key)
-			if slices.Contains(owners, key) {
-				continue
-			}
-			owners = append(owners, key)
-			if j := s.jobs.byKey[key]; j != nil {
-				owners = append(owners, j.formerKeys...)
-			}
-		}
-		return owners
-	}
 }

@@ -16,29 +16,45 @@ import (
 // maxKeyBytes bounds the key that a caller gives its request.
 const maxKeyBytes = 1024
 
-// queueManualRun carries out DoTrigger.
-func (cs *commands) queueManualRun(j *job, c *model.Command, found *foundRecords) (model.Reply, error) {
+// queueManualRuns carries out DoTrigger.
+func (cs *commands) queueManualRuns(j *job, c *model.Command, found *foundRecords) (reply model.Reply, err error) {
 	if err := checkManualRun(j, c); err != nil {
-		return model.Reply{}, err
+		return reply, err
 	}
-	old, keyInUse := found.newestWithKey(j, c.Key)
-	keyInUse = keyInUse && !old.CancelledBeforeStart()
-	if keyInUse && old.Status != model.Queued {
+	if old, used := found.newestWithKey(j, c.Key); used && !old.CancelledBeforeStart() && old.Status != model.Queued {
 		return model.Reply{Runs: []event.RunID{old.ID}}, nil
 	}
 	label, err := chooseTrigger(j, c.Trigger)
 	if err != nil {
-		return model.Reply{}, err
+		return reply, err
 	}
 	detail, err := manualRunDetail(j, label, c.Inputs)
 	if err != nil {
-		return model.Reply{}, err
+		return reply, err
 	}
 	if err := j.def.CheckManualRun(detail.Data); err != nil {
-		return model.Reply{}, model.Refuse(model.Invalid, "%s", err)
+		return reply, model.Refuse(model.Invalid, "%s", err)
+	}
+	targets, err := cs.targetsOf(j, c.Partition, detail)
+	for _, target := range targets {
+		own := new(*detail)
+		own.Inputs = target.withPartitionInput(detail.Inputs)
+		cs.queueManualRun(target, c, label, own, found, &reply)
+	}
+	return reply, err
+}
+
+// queueManualRun queues the request of a DoTrigger in one job or partition, and adds it to the reply.
+func (cs *commands) queueManualRun(j *job, c *model.Command, label string, detail *model.Detail, found *foundRecords, reply *model.Reply) {
+	key := j.requestKey(c.Key)
+	old, keyInUse := found.newestWithKey(j, key)
+	keyInUse = keyInUse && !old.CancelledBeforeStart()
+	if keyInUse && old.Status != model.Queued {
+		reply.Runs = append(reply.Runs, old.ID)
+		return
 	}
 	record := cs.requests.newRequest(j, cmp.Or(label, model.LabelManual), cs.Now, detail)
-	record.Key = c.Key
+	record.Key = key
 	if isTimer := !c.At.IsZero(); isTimer {
 		at := roundUpToMillis(c.At)
 		record.Trigger = cmp.Or(label, model.LabelTimer)
@@ -52,15 +68,17 @@ func (cs *commands) queueManualRun(j *job, c *model.Command, found *foundRecords
 	}
 	if keyInUse {
 		// The new request replaces the queued one, and keeps its id.
-		cs.requests.remove(cs.jobs.getOrAdd(old.Job), &old)
-		if old.Job != j.Key {
+		cs.requests.remove(cs.jobs.getOrAdd(old.PartitionKey()), &old)
+		if old.Job != record.Job {
 			cs.freeKey(&old)
 		}
 		record.ID = old.ID
 	}
 	cs.requests.push(j, record)
 	found.put(record)
-	return model.Reply{Changed: true, Moved: keyInUse, Runs: []event.RunID{record.ID}}, nil
+	reply.Changed = true
+	reply.Moved = reply.Moved || keyInUse
+	reply.Runs = append(reply.Runs, record.ID)
 }
 
 func checkManualRun(j *job, c *model.Command) error {
@@ -107,9 +125,9 @@ func manualRunDetail(j *job, label string, inputs map[string]string) (*model.Det
 	if label == "" {
 		return &model.Detail{Inputs: inputs, Priority: j.def.Priority}, nil
 	}
-	if t := j.triggers.active(label); t != nil {
-		if len(t.inputs()) > 0 {
-			merged := maps.Clone(t.inputs())
+	if t := j.activeTrigger(label); t != nil {
+		if len(t.ownInputs()) > 0 {
+			merged := maps.Clone(t.ownInputs())
 			maps.Copy(merged, inputs)
 			inputs = merged
 		}
@@ -126,35 +144,50 @@ func manualRunDetail(j *job, label string, inputs map[string]string) (*model.Det
 }
 
 // queueBackfill carries out DoBackfill.
-func (cs *commands) queueBackfill(j *job, c *model.Command) (model.Reply, error) {
-	t := j.triggers.active(c.Trigger)
+func (cs *commands) queueBackfill(j *job, c *model.Command) (reply model.Reply, err error) {
+	t := j.activeTrigger(c.Trigger)
 	switch {
 	case t == nil:
-		return model.Reply{}, noSuchTrigger(j.Key, c.Trigger)
+		return reply, noSuchTrigger(j.Key, c.Trigger)
 	case t.Spec.FromFinish():
-		return model.Reply{}, model.NoPastTimes(j.Key, c.Trigger)
-	case c.At.After(cs.Now) || !t.Finished() && !c.At.Before(t.Next):
-		return model.Reply{}, model.Refuse(model.Conflict, "%s has not reached %s yet, so that time cannot be backfilled", j.Key, event.FormatTime(c.At))
-	}
-	if err := acceptPlan(j, c); err != nil {
-		return model.Reply{}, err
+		return reply, model.NoPastTimes(j.Key, c.Trigger)
 	}
 	at := truncateToMillis(c.At)
-	detail := &model.Detail{Inputs: t.inputs(), Data: t.Def.Own, Priority: t.Def.Priority, Backfill: true, PreviousAt: t.TimeBefore(at)}
+	detail := &model.Detail{Data: t.Def.Own, Priority: t.Def.Priority, Backfill: true, PreviousAt: t.TimeBefore(at)}
 	detail.NextAt, _ = t.AllTimes().Next(at)
-	record := cs.requests.newRequest(j, t.Label(), at, detail)
-	cs.requests.push(j, record)
-	return model.Reply{Changed: true, Runs: []event.RunID{record.ID}}, nil
+	detail.Inputs = t.ownInputs()
+	targets, err := cs.targetsOf(j, c.Partition, detail)
+	if err != nil {
+		return reply, err
+	}
+	for _, target := range targets {
+		if t := cmp.Or(target.activeTrigger(c.Trigger), t); c.At.After(cs.Now) || !t.Finished() && !c.At.Before(t.Next) {
+			return reply, model.Refuse(model.Conflict, "%s has not reached %s yet, so that time cannot be backfilled", j.Key, event.FormatTime(c.At))
+		}
+	}
+	if err := cs.acceptPlan(j, c); err != nil {
+		return reply, err
+	}
+	for _, target := range targets {
+		own := new(*detail)
+		own.Inputs = target.withPartitionInput(detail.Inputs)
+		record := cs.requests.newRequest(target, t.Label(), at, own)
+		cs.requests.push(target, record)
+		reply.Runs = append(reply.Runs, record.ID)
+	}
+	reply.Changed = true
+	return reply, nil
 }
 
 // acceptPlan makes the command's backfill or rerun the job's latest. It refuses
 // the command if another has been queued since the command was planned.
-func acceptPlan(j *job, c *model.Command) error {
+func (s *step) acceptPlan(j *job, c *model.Command) error {
 	if c.Backfill != "" && j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill {
 		message := "another backfill or rerun of " + j.Key + " was queued at the same time; try again"
 		return &model.Refusal{Kind: model.Conflict, Stale: true, Message: message}
 	}
 	j.LastBackfill = cmp.Or(c.Backfill, j.LastBackfill)
+	s.saveJob(j)
 	return nil
 }
 

@@ -50,6 +50,8 @@ type requestQueue struct {
 	// pageLimit is the size of the next page. needsPage means that the queue is in requestQueues.needPages.
 	pageLimit int
 	needsPage bool
+	// checkedRun is a request that is known to be in the right partition, even if its inputs have been omitted since.
+	checkedRun event.RunID
 }
 
 // find returns the record's index in the window, or the index where it would be.
@@ -73,6 +75,7 @@ type requestQueues struct {
 	timers    *timers
 	jobs      *jobTable
 	triggers  *triggerTable
+	rows      *rowTable
 	needPages []*requestQueue
 	// windowBytes is the total size of all windows. windowLimit is the size limit for a single window.
 	windowBytes, windowLimit int
@@ -97,6 +100,18 @@ func (qs *requestQueues) load(j *job) {
 	}
 }
 
+// loadFront is like load for a partition whose first requests were read with it.
+func (qs *requestQueues) loadFront(p *job, front []model.Run) {
+	if len(front) == 0 {
+		qs.load(p)
+		return
+	}
+	q := qs.of(p)
+	qs.setWindow(q, front, model.SizeOf(front))
+	q.moreInStore = p.Queued > int64(len(front))
+	q.windowEnd = queueCursorOf(&front[len(front)-1])
+}
+
 // requestPage adds the queue to needPages if its window needs refilling from the store. That is the case when the
 // window is empty, or when it has few requests left and all of them are due.
 func (qs *requestQueues) requestPage(q *requestQueue) {
@@ -118,6 +133,9 @@ func (qs *requestQueues) addPages(pages []Page) {
 		qs.setWindow(q, append(q.window, page.Runs...), model.SizeOf(page.Runs))
 		q.moreInStore = page.More
 		q.needsPage = false
+		if q.job.partition != nil {
+			qs.touchJob(q.job)
+		}
 		q.pageLimit = smallPage
 		if page.More {
 			last := &page.Runs[len(page.Runs)-1]
@@ -159,7 +177,7 @@ func (qs *requestQueues) firstIsDue(q *requestQueue) bool {
 func (qs *requestQueues) newRequest(j *job, trigger string, scheduledAt time.Time, detail *model.Detail) model.Run {
 	detail.RequestedAt = qs.Now
 	return model.Run{
-		ID: qs.NewRunID(), Job: j.Key, Trigger: trigger, ScheduledAt: scheduledAt, LastAt: scheduledAt, Count: 1,
+		ID: qs.NewRunID(), Job: j.root().Key, Partition: j.partitionName(), Trigger: trigger, ScheduledAt: scheduledAt, LastAt: scheduledAt, Count: 1,
 		DueAt: qs.trustedNow(), Status: model.Queued, Detail: detail,
 	}
 }
@@ -170,6 +188,7 @@ func (qs *requestQueues) trustedNow() time.Time { return cursor.Earlier(qs.Now, 
 
 // push stores a request, and adds it to its job's queue.
 func (qs *requestQueues) push(j *job, record model.Run) {
+	j.assign(&record)
 	qs.writeRecord(&record)
 	j.Queued++
 	qs.saveJob(j)
@@ -211,6 +230,7 @@ func (qs *requestQueues) endRequest(j *job, record model.Run, status model.Statu
 	record.End(status, reason, qs.Now)
 	qs.writeRecord(&record)
 	qs.triggers.runEnded(&record)
+	qs.forgetRequeued(j, record.ID)
 	return record
 }
 
@@ -264,6 +284,7 @@ func (f *foundRecords) withKey(job, key string) (model.Run, bool) {
 // newestWithKey returns the job's newest record with the given request key. It also searches the records that are
 // stored under the job's former names.
 func (f *foundRecords) newestWithKey(j *job, key string) (model.Run, bool) {
+	j = j.root()
 	newest, found := f.withKey(j.Key, key)
 	for _, former := range j.formerKeys {
 		if record, ok := f.withKey(former, key); ok && record.ID > newest.ID {

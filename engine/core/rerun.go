@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -13,32 +14,50 @@ import (
 // whether the work is still needed. The core decides whether the active config can repeat it.
 
 // queueRerun carries out DoRerun.
-func (cs *commands) queueRerun(j *job, c *model.Command, found *foundRecords) (model.Reply, error) {
+func (cs *commands) queueRerun(j *job, c *model.Command, found *foundRecords) (reply model.Reply, err error) {
 	if err := checkKey(c.Key); err != nil {
-		return model.Reply{}, err
+		return reply, err
 	}
-	if old, keyInUse := found.newestWithKey(j, c.Key); keyInUse && !old.CancelledBeforeStart() {
+	key, partition := c.Key, c.Partition
+	if !j.def.IsPartitioned() || j.def.PartitionBy != "" && c.Work != nil && j.def.PartitionOf(c.Work.Inputs) != "" {
+		partition = "" // An edit may have changed the job's partitions since the record was written.
+	}
+	if j.def.FansOut() {
+		key = model.FanOutKey(key, partition)
+	}
+	if old, keyInUse := found.newestWithKey(j, key); keyInUse && !old.CancelledBeforeStart() {
 		if pruned := old.Status == ""; !pruned && (old.RerunOf() == 0 || !old.ScheduledAt.Equal(c.At)) {
-			return model.Reply{}, model.Refuse(model.Conflict, "run %s has used that key for other work; choose another key", old.ID)
+			return reply, model.Refuse(model.Conflict, "run %s has used that key for other work; choose another key", old.ID)
 		}
 		return model.Reply{Runs: []event.RunID{old.ID}}, nil
 	}
 	label, detail, err := rerunRequest(j, c, cs.Now)
 	if err != nil {
-		return model.Reply{}, err
+		return reply, err
 	}
-	if err := acceptPlan(j, c); err != nil {
-		return model.Reply{}, err
+	targets, err := cs.targetsOf(j, partition, detail)
+	if err != nil {
+		return reply, err
 	}
-	record := cs.requests.newRequest(j, label, truncateToMillis(c.At), detail)
-	record.Key = c.Key
-	if j.Paused {
-		record.DueAt = pauseOverrideDueAt()
-		detail.Forced = true
+	if err := cs.acceptPlan(j, c); err != nil {
+		return reply, err
 	}
-	cs.requests.push(j, record)
-	found.put(record)
-	return model.Reply{Changed: true, Runs: []event.RunID{record.ID}}, nil
+	for _, target := range targets {
+		own := new(*detail)
+		own.Inputs = target.withPartitionInput(detail.Inputs)
+		record := cs.requests.newRequest(target, label, truncateToMillis(c.At), own)
+		record.Key = key
+		key = "" // The first request is enough to recognize a repeated command.
+		if target.Paused {
+			record.DueAt = pauseOverrideDueAt()
+			own.Forced = true
+		}
+		cs.requests.push(target, record)
+		found.put(record)
+		reply.Runs = append(reply.Runs, record.ID)
+	}
+	reply.Changed = true
+	return reply, nil
 }
 
 // checkRerun returns an error if the active config cannot repeat the work of a DoRerun.
@@ -59,7 +78,7 @@ func rerunRequest(j *job, c *model.Command, now time.Time) (label string, detail
 	label = c.Trigger
 	detail = new(*c.Work)
 	detail.Priority = j.def.Priority
-	scheduled := j.definedTrigger(detail.Rerun.TriggerID, label)
+	scheduled := cmp.Or(j.partitionInFanOut(c.Partition), j).definedTrigger(detail.Rerun.TriggerID, label)
 	requested := j.requestTrigger(label)
 	isWatch := slices.ContainsFunc(j.def.Watches, func(w *config.WatchTrigger) bool { return w.Label == label })
 	switch {
@@ -105,7 +124,7 @@ func useSchedule(detail *model.Detail, t *trigger, at time.Time) {
 		return // The work was a manual run with this trigger's data.
 	}
 	if detail.Inputs == nil {
-		detail.Inputs = t.inputs()
+		detail.Inputs = t.ownInputs()
 	}
 	if detail.PreviousAt.IsZero() && detail.NextAt.IsZero() {
 		detail.PreviousAt = t.TimeBefore(at)

@@ -48,17 +48,22 @@ func (rc *recovery) finishRestore() {
 	}
 	rc.Ledger.Restored = false
 	rc.Ledger.RestoredRun = rc.Ledger.LastRun
-	for j := range rc.jobs.ordered.all() {
-		for t := range j.triggers.all() {
+	rc.Ledger.Corrections.Restores++
+	for j := range rc.jobs.withPartitions() {
+		for t := range j.allTriggers() {
 			if t.Spec != nil && (!t.Removed() || t.InGracePeriod()) {
 				rc.skipOwedTimes(t)
 				rc.triggers.awaitReportedRun(t)
 			}
 		}
-		for _, r := range slices.Clone(j.runs) {
-			if rc.retryWasDue(r) {
-				rc.lifecycle.finishSkipped(r, event.ReasonRestored)
-			}
+		rc.skipDueRetries(j)
+	}
+}
+
+func (rc *recovery) skipDueRetries(j *job) {
+	for _, r := range slices.Clone(j.runs) {
+		if rc.retryWasDue(r) {
+			rc.lifecycle.finishSkipped(r, event.ReasonRestored)
 		}
 	}
 }

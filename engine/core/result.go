@@ -90,8 +90,8 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
 	for i := range result.Commands {
 		c := result.Commands[i]
 		c.Job = l.jobs.currentKey(c.Job)
-		c.Actor = model.JobActorPrefix + j.Key
-		l.auditCommand(&c, &model.Reply{Changed: l.editor.applyFromRun(&c)})
+		c.Actor = model.JobActorPrefix + j.root().Key
+		l.auditCommand(&c, &model.Reply{Changed: l.editor.applyFromRun(&c, j)})
 	}
 	return nil
 }
@@ -157,6 +157,9 @@ func (l *lifecycle) requeue(r *run) {
 		}
 		l.awaitRetry(r, 0)
 		return
+	}
+	if t := r.job.triggerWithID(record.TriggerID); record.TriggerID != 0 && (t == nil || t.Added != nil) {
+		l.rows.noteRequeued(r)
 	}
 	l.runs.remove(r, runRequeued)
 	if detail.RequestedAt.IsZero() {

@@ -3,6 +3,7 @@ package core
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// rig steps a State directly, with no store. Its clock starts at midnight UTC on 4 January 2027.
+// rig steps a State directly, with no store, so it pages no triggers.
+// Its clock starts at midnight UTC on 4 January 2027.
 type rig struct {
 	testing.TB
 	*State
@@ -19,7 +21,8 @@ type rig struct {
 }
 
 func newRig(tb testing.TB, yaml string) *rig {
-	r := &rig{TB: tb, State: New(Identity{Node: "test", Session: 1}, model.Snapshot{}), now: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)}
+	id := Identity{Node: "test", Session: 1, Paging: PagingLimits{UnpagedTriggers: math.MaxInt32}}
+	r := &rig{TB: tb, State: New(id, model.Snapshot{}), now: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)}
 	r.give(Inputs{Config: r.parse(yaml)})
 	return r
 }

@@ -84,12 +84,12 @@ func (r *run) data() (own, merged *data.Value) {
 
 // definedTrigger returns the trigger with a schedule that a record's trigger id and label refer to now, or nil.
 func (j *job) definedTrigger(id model.TriggerID, label string) *trigger {
-	if t := j.triggers.withID(id); t != nil && t.Def != nil {
+	if t := j.triggerWithID(id); t != nil && t.Def != nil {
 		return t
 	}
 	// An edit can give an unnamed trigger's label to a different trigger, so a run that has a trigger id matches only
 	// named triggers by label. A run that came from a request has no trigger id, and can match any trigger.
-	return j.triggers.find(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
+	return j.findTrigger(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
 }
 
 // runTable holds the unfinished runs.
@@ -108,6 +108,7 @@ type runTable struct {
 // add returns a new run in the state runNew. It is not stored until save is called.
 func (t *runTable) add(j *job, record model.Run) *run {
 	r := &run{record: record}
+	j.assign(&r.record)
 	if record.Detail != nil {
 		r.detail = *record.Detail
 	}
@@ -146,6 +147,9 @@ func (t *runTable) remove(r *run, to runState) {
 	j.runs[len(j.runs)-1].indexInJob = r.indexInJob
 	j.runs = swapRemove(j.runs, r.indexInJob)
 	t.touchJob(j)
+	if to == runFinished {
+		t.forgetRequeued(j, r.record.ID)
+	}
 	if j.Blocking.Run == r.record.ID {
 		t.clearBlocking(j)
 	}
@@ -153,6 +157,15 @@ func (t *runTable) remove(r *run, to runState) {
 	r.byAge.remove()
 	r.waiter.stopWaiting()
 	t.uncountInputs(r)
+}
+
+// dropAll takes the retries of an evicted partition out of memory.
+func (t *runTable) dropAll(p *job) {
+	for _, r := range p.runs {
+		delete(t.byID, r.record.ID)
+		r.byAge.remove()
+		t.uncountInputs(r)
+	}
 }
 
 // swapRemove removes the run at index i, and puts the last one in its place.
@@ -167,7 +180,7 @@ func swapRemove(runs []*run, i int) []*run {
 func (t *runTable) moveAll(from, to *job) {
 	for _, r := range from.runs {
 		r.waiter.stopWaiting()
-		r.record.Job = to.Key
+		to.assign(&r.record)
 		t.attach(r, to)
 		for _, l := range r.limits {
 			l.holdersText = ""
@@ -201,6 +214,9 @@ func (t *runTable) sorted(accept func(*run) bool) (runs []*run) {
 
 // save writes the run's record.
 func (t *runTable) save(r *run) {
+	if r.job.partition != nil {
+		t.touchJob(r.job)
+	}
 	def := r.job.def
 	mayRetry := def == nil || def.Recover || def.Retry.Attempts > 1
 	r.record.Detail = detailToStore(&r.detail, r.record.Status, mayRetry)

@@ -157,14 +157,18 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 	for _, l := range d.limits.contended {
 		waiters = append(waiters, l.waiting.items()...)
 	}
+	for q := range d.turns.backlogged {
+		waiters = append(waiters, q.rest.items()...)
+	}
 	for _, r := range d.runs.byID {
 		waiters = append(waiters, &r.waiter)
 	}
 	for _, w := range waiters {
+		j := w.job
 		if w.kind == forTrigger {
 			d.triggers.resetTimer(w.trigger)
 		}
-		for blocked := w.job.blocked; blocked != nil && blocked.triggers.len() > 0; {
+		for blocked := j.blocked; blocked != nil && blocked.triggers.len() > 0; {
 			d.triggers.resetTimer(blocked.triggers.pop().trigger)
 		}
 	}

@@ -31,6 +31,8 @@ type Identity struct {
 	// ReportedSessions lists the sessions of the nodes that have reported their runs after a failover. It is nil if
 	// there was no failover.
 	ReportedSessions []model.Session
+	// Paging is zero except in tests.
+	Paging PagingLimits
 }
 
 // State holds everything that the scheduler keeps in memory between steps. The package comment describes its parts.
@@ -50,11 +52,14 @@ type State struct {
 	dispatcher *dispatcher
 	clock      *clockWatcher
 	sweeper    *sweeper
+	loader     *rowLoader
+	saver      *rowSaver
+	health     *healthTracker
 	commands   *commands
 	reader     *reader
 }
 
-// tables groups the in-memory collections of timers, jobs, pools, limits, runs, triggers and requests.
+// tables groups the in-memory collections of timers, jobs, pools, limits, runs, triggers, requests, rows and turns.
 type tables struct {
 	timers   *timers
 	jobs     *jobTable
@@ -63,6 +68,8 @@ type tables struct {
 	runs     *runTable
 	triggers *triggerTable
 	requests *requestQueues
+	rows     *rowTable
+	turns    *turnTable
 }
 
 // New returns the state that a store's snapshot describes.
@@ -71,11 +78,14 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s := &State{Identity: id, step: step}
 	s.timers = &timers{}
 	s.jobs = newJobTable(step, len(snapshot.Jobs))
+	s.rows = &rowTable{step: step, jobs: s.jobs, owners: newJobIndex(), scanning: newJobIndex()}
+	s.jobs.addRows = s.rows.of
+	s.turns = &turnTable{step: step, backlogged: map[*turnQueue]struct{}{}}
 	s.pools = &poolTable{step: step, members: []model.Member{{Session: id.Session, Node: id.Node, Labels: id.Labels, Ready: true}}}
 	s.limits = newLimitTable(step, s.pools)
 	s.runs = &runTable{step: step, byID: map[event.RunID]*run{}}
-	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs, awaiting: map[event.RunID][]*trigger{}}
-	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, triggers: s.triggers, windowLimit: maxWindowBytes}
+	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs, rows: s.rows, awaiting: map[event.RunID][]*trigger{}}
+	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, triggers: s.triggers, rows: s.rows, windowLimit: maxWindowBytes}
 	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
 	s.repeater = &repeater{step: step, listeners: s.listeners, owners: newJobIndex(), withUndelivered: newJobIndex()}
 	health := &healthTracker{step: step, timers: s.timers}
@@ -87,7 +97,10 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.recovery = &recovery{step: step, tables: s.tables, lifecycle: s.lifecycle}
 	s.dispatcher = &dispatcher{step: step, tables: s.tables, health: health, listeners: s.listeners, lifecycle: s.lifecycle}
 	s.sweeper = &sweeper{step: step, tables: s.tables, renamer: s.renamer, lifecycle: s.lifecycle}
-	s.commands = &commands{editor: editor, listeners: s.listeners, lifecycle: s.lifecycle, dispatcher: s.dispatcher}
+	s.health = health
+	s.loader = &rowLoader{editor: editor, renamer: s.renamer, clock: s.clock, recovery: s.recovery, sweeper: s.sweeper}
+	s.saver = &rowSaver{step: step, tables: s.tables}
+	s.commands = &commands{editor: editor, listeners: s.listeners, lifecycle: s.lifecycle, dispatcher: s.dispatcher, loader: s.loader}
 	s.reader = &reader{step: step, tables: s.tables, editor: editor, repeater: s.repeater}
 	s.load(&snapshot)
 	return s
@@ -97,6 +110,7 @@ func (s *State) load(snapshot *model.Snapshot) {
 	for i := range snapshot.Jobs {
 		j := s.jobs.load(&snapshot.Jobs[i])
 		s.requests.load(j)
+		s.rows.load(j)
 	}
 	for i := range snapshot.Jobs {
 		s.renamer.load(&snapshot.Jobs[i])
@@ -105,11 +119,14 @@ func (s *State) load(snapshot *model.Snapshot) {
 		s.jobs.getOrAdd(state.Job).userState = state.JSON
 	}
 	for _, position := range snapshot.Positions {
-		s.triggers.add(s.jobs.getOrAdd(position.Job), position)
+		s.triggers.load(s.jobs.getOrAdd(position.Job), position)
 	}
 	for _, record := range snapshot.Running {
-		r := s.runs.load(s.jobs.getOrAdd(record.Job), record)
+		r := s.runs.load(s.jobs.getOrAdd(record.PartitionKey()), record)
 		s.limits.acquire(r, r.detail.Limits)
+	}
+	for _, p := range s.jobs.pendingPartitions {
+		p.partition.counted = partitionTotalsOf(p)
 	}
 }
 
@@ -159,12 +176,16 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	// Apply the records that were read from the store first, before other inputs make them outdated.
 	s.requests.addPages(in.Pages)
 	found := newFoundRecords(in.Found)
+	s.loader.insert(&in)
 	s.renamer.applyMoves(in.Moves, &found)
-	s.reloader.update(in.Config, booting)
+	s.applyConfigAndMembers(&in, booting)
 	s.step.LostSince = time.Time{}
+	s.loader.resumeParked(&found)
+	s.rows.holdForQueries(in.Queries)
 	s.clock.continueWithdrawal(in.WithdrawalPage)
 	if jumpedBack := s.clock.observe(previous, in.Elapsed, booting); jumpedBack {
 		s.sweeper.nextAt = s.step.Now
+		s.loader.activate()
 	}
 	if booting && ledger.Restored {
 		s.recovery.beginRestore()
@@ -187,7 +208,8 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	}
 	s.repeater.queueDue()
 	// Starting runs raises events, and the listeners of those events may start in the same step.
-	for again := true; again; again = s.listeners.notifyOfNewEvents() {
+	for again := true; again; again = s.listeners.notifyOfNewEvents() || len(s.jobs.pendingPartitions) > 0 {
+		s.loader.activate()
 		if !ledger.Restored {
 			s.dispatcher.dispatch()
 		}
@@ -201,6 +223,21 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	s.runs.limitMemory()
 	s.requests.limitMemory()
 	return &s.step.batch
+}
+
+// applyConfigAndMembers gives the jobs, and then the rows that were read, their definitions.
+func (s *State) applyConfigAndMembers(in *Inputs, booting bool) {
+	firstConfig := s.step.Config == nil
+	s.reloader.update(in.Config, booting)
+	if in.Members != nil {
+		s.reloader.followMembers()
+	}
+	if firstConfig {
+		for j := range s.jobs.ordered.all() {
+			s.loader.pageOutExcess(j)
+		}
+	}
+	s.loader.activate()
 }
 
 // boot runs in the engine's first step. It checks for a failover, and records this engine as the store's writer.
@@ -243,10 +280,27 @@ func (s *State) applyNodeReports(in *Inputs, booting bool) {
 
 // updateIndexes updates the counters and indexes for the jobs and triggers that this step changed.
 func (s *State) updateIndexes() {
-	for _, t := range s.step.touchedTriggers {
-		s.triggers.reindex(t)
+	step := s.step
+	for _, t := range step.touchedTriggers {
+		if t.paged() {
+			s.saver.saveTrigger(t)
+		} else {
+			s.triggers.reindex(t)
+		}
 	}
-	for _, j := range s.step.touchedJobs {
+	// A job's totals depend on its partitions, so those come first. Each of these loops can add jobs to the list.
+	for i := 0; s.rows.owners.Len() > 0 && i < len(step.touchedJobs); i++ {
+		if p := step.touchedJobs[i]; p.partition != nil {
+			s.jobs.reindexPausesIfChanged(p)
+			s.saver.savePartition(p)
+		}
+	}
+	for i := 0; i < len(step.touchedJobs); i++ {
+		j := step.touchedJobs[i]
+		if j.rows != nil && !j.forgotten {
+			s.saver.saveOwner(j)
+			s.health.updatePartitionAlerts(j)
+		}
 		s.jobs.reindex(j)
 		s.repeater.reindex(j)
 	}
@@ -254,13 +308,14 @@ func (s *State) updateIndexes() {
 
 // NextWake returns when the next step is needed, if no input arrives before then.
 func (s *State) NextWake() (time.Time, bool) {
-	needsReads := len(s.requests.needPages) > 0 || s.renamer.moving.Len() > 0 || s.clock.withdrawing()
+	needsReads := len(s.requests.needPages) > 0 || s.renamer.moving.Len() > 0 || s.clock.withdrawing() || s.rows.needsStep()
 	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() || len(s.limits.justStarted) > 0 {
 		return s.step.Now, true
 	}
 	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()
 	maintenanceEnd := cursor.EarliestSet(s.jobs.nextPauseEnd(), s.step.Ledger.TimedStandby.Until)
 	at := cursor.EarliestSet(s.repeater.nextWake(), maintenanceEnd)
+	at = cursor.EarliestSet(at, s.rows.nextPageAt())
 	if !s.step.Ledger.Standby {
 		at = cursor.EarliestSet(at, s.limits.nextWake)
 	}

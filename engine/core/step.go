@@ -27,6 +27,8 @@ type Inputs struct {
 	// Progress is the output so far of runs that have not ended.
 	Progress []model.Output
 	Commands []model.Command
+	// Queries will be answered after this step. The rows that they name stay in memory until then.
+	Queries []*model.Query
 	// ExternalEvents were raised outside the core, and are given to the listeners. They are not in Batch.Events.
 	ExternalEvents []event.Event
 	// ReportedRuns are the runs that nodes report after a failover.
@@ -46,6 +48,12 @@ type Inputs struct {
 	WithdrawalPage []model.Run
 	// Found are the records that Commands, Moves and ReportedRuns refer to by id or by key.
 	Found []model.Run
+	// RowPages are the pages that PendingRowPages asked for. Triggers are those of NeededTriggers that exist.
+	RowPages []RowPage
+	Triggers []model.Position
+	// PartitionKeys is the result of NeededPartitions, and Partitions are those that exist.
+	PartitionKeys []string
+	Partitions    []model.StoredPartition
 }
 
 // Batch is what a step decided. It is valid until the next step.
@@ -105,6 +113,10 @@ func (s *step) end(forceCommit bool) {
 	jobs := slices.DeleteFunc(s.touchedJobs, func(j *job) bool { return !j.takeDirty() })
 	changes.Jobs = slices.Grow(changes.Jobs, len(jobs))
 	for _, j := range jobs {
+		j.Rows = nil
+		if j.rows != nil {
+			j.Rows = new(j.rows.JobRows)
+		}
 		changes.Jobs = append(changes.Jobs, j.JobRecord)
 	}
 	s.touchedJobs = reuse(jobs)
@@ -174,9 +186,10 @@ func (s *step) writeRecord(record *model.Run) {
 
 // writeGap writes the history record for a gap, which is a range of missed or skipped times. A gap can also count the
 // events that a listener dropped. Such a gap has no trigger.
-func (s *step) writeGap(job, trigger string, id model.TriggerID, gap *model.Gap) {
+func (s *step) writeGap(key, trigger string, id model.TriggerID, gap *model.Gap) {
+	job, partition := model.SplitPartitionKey(key)
 	s.writeRecord(&model.Run{
-		ID: gap.Run, Job: job, Trigger: trigger, TriggerID: id, ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
+		ID: gap.Run, Job: job, Partition: partition, Trigger: trigger, TriggerID: id, ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
 		FinishedAt: s.Now, Status: gap.Status, Reason: gap.Reason, Error: gap.Message, Node: s.Node,
 	})
 }
@@ -202,9 +215,10 @@ func (s *step) freeKey(record *model.Run) {
 }
 
 // emit adds an event to the batch, and returns it so that the caller can set more fields. The pointer is valid until
-// the next event is added.
-func (s *step) emit(kind event.Kind, job, trigger string) *event.Event {
-	s.batch.Events = append(s.batch.Events, event.Event{Time: s.Now, Kind: kind, Job: job, Trigger: trigger})
+// the next event is added. key is that of a job or a partition.
+func (s *step) emit(kind event.Kind, key, trigger string) *event.Event {
+	job, partition := model.SplitPartitionKey(key)
+	s.batch.Events = append(s.batch.Events, event.Event{Time: s.Now, Kind: kind, Job: job, Partition: partition, Trigger: trigger})
 	return &s.batch.Events[len(s.batch.Events)-1]
 }
 
@@ -217,7 +231,7 @@ func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
 // runEvent returns an event about a record, without emitting it.
 func (s *step) runEvent(kind event.Kind, record *model.Run) event.Event {
 	e := event.Event{
-		Time: s.Now, Kind: kind, Job: record.Job, Trigger: record.Trigger, Run: record.ID, ScheduledAt: record.ScheduledAt,
+		Time: s.Now, Kind: kind, Job: record.Job, Partition: record.Partition, Trigger: record.Trigger, Run: record.ID, ScheduledAt: record.ScheduledAt,
 		Attempt: record.Attempt, Node: record.Node, Reason: record.Reason, Error: record.Error, Key: record.Key,
 	}
 	if record.Detail != nil {

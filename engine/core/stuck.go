@@ -23,9 +23,8 @@ const (
 )
 
 // noteBlocked is called when a trigger cannot start a run. queued means that its due time is waiting in a queue.
-// If a run of the same job is in the way, noteBlocked starts the timer after which that run is stuck.
-func (h *healthTracker) noteBlocked(t *trigger, queued bool) {
-	j := t.job
+// If a run of the job or partition j is in the way, noteBlocked starts the timer after which that run is stuck.
+func (h *healthTracker) noteBlocked(j *job, t *trigger, queued bool) {
 	if j.Blocking.Run != 0 && !j.Blocking.Since.After(h.Now) {
 		return
 	}
@@ -95,7 +94,7 @@ func (h *healthTracker) armStuckTimer(j *job) {
 
 // markStuck raises job.stuck for the run that blocks the job. It does not if the job would start no run anyway.
 func (h *healthTracker) markStuck(j *job, r *run) {
-	if r == nil || !j.active() || h.Ledger.Standby || nextFire(j).IsZero() && !j.hasTriggerBlockedByItsRun() {
+	if r == nil || !j.active() || h.Ledger.Standby || !j.hasTimesToRun() {
 		h.clearBlocking(j)
 		return
 	}
@@ -105,6 +104,17 @@ func (h *healthTracker) markStuck(j *job, r *run) {
 	e.Note = fmt.Sprintf("%s is stuck: its run for %s has not ended, and has blocked its later scheduled times since %s",
 		j.Key, event.FormatTime(r.record.ScheduledAt), event.FormatTime(j.Blocking.Since.Truncate(time.Second)))
 	h.openAlert(j, r.healthEntry(), e)
+}
+
+// hasTimesToRun reports whether the job or partition would start a run for a scheduled time if it were free.
+func (j *job) hasTimesToRun() bool {
+	if j.Paused {
+		return false
+	}
+	if j.partition != nil && !j.def.FansOut() {
+		j = j.partition.parent
+	}
+	return !nextFire(j).IsZero() || j.hasTriggerBlockedByItsRun() || j.rowsOrEmpty().allTriggers.Scheduled > 0
 }
 
 // recordDuration adds a success to JobRecord.LongSuccesses, and removes those that are no longer recent.

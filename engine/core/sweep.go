@@ -3,9 +3,6 @@ package core
 import (
 	"slices"
 	"time"
-
-	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // maxSweptPerStep bounds how many jobs one step of a sweep visits.
@@ -60,8 +57,10 @@ func (s *sweeper) sweepJob(j *job) {
 	case hasIdleTriggers:
 	case j.active():
 		s.jobs.expiring.remove(j)
+		s.touchJob(j) // A partition that has no triggers left can be paged.
 	case j.disabled() || len(s.jobs.movingFrom(j)) > 0 || s.renamer.keepsFormerKey(j, horizon):
-	case j.RemovedAt.Before(horizon):
+	case j.partition != nil && !j.expired(horizon) && !j.root().expired(horizon):
+	case j.RemovedAt.Before(horizon) || j.partition != nil:
 		s.forgetJob(j)
 	}
 }
@@ -90,23 +89,19 @@ func (s *sweeper) forgetTrigger(t *trigger) {
 
 // forgetJob ends the job's retries and requests, and then deletes the job. That may take several steps.
 func (s *sweeper) forgetJob(j *job) {
-	for _, r := range slices.Clone(j.runs) {
-		if !r.assigned() && s.reserveBytes(r.record.StoredSize()) {
-			s.lifecycle.cancel(r, event.ReasonRemoved)
+	switch done := s.lifecycle.endWaitingWork(j); {
+	case !done:
+		s.nextAt = s.Now
+	case j.rowsOrEmpty().anyLeft():
+		if j.rows.Scan.Kind == "" {
+			s.rows.beginScan(j) // Each row is deleted when it is activated.
 		}
-	}
-	if q := j.requests; q != nil {
-		for len(q.window) > 0 && s.reserveBytes(q.window[0].StoredSize()) {
-			s.requests.endRequest(j, q.window[0], model.Skipped, event.ReasonRemoved)
+		for _, p := range slices.Collect(j.partitionsInMemory()) {
+			s.jobs.expiring.add(p)
 		}
-		if q.moreInStore || len(q.window) > 0 {
-			q.pageLimit = largePage
-			s.nextAt = s.Now
-			return
-		}
-	}
-	if len(j.runs) == 0 {
+	case len(j.runs) == 0:
 		s.renamer.unlinkFormerKey(j)
+		s.rows.forget(j)
 		s.jobs.forget(j)
 	}
 }

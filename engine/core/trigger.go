@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
@@ -22,6 +24,11 @@ type trigger struct {
 	// upcoming is the trigger's entry in triggerTable.upcoming.
 	upcoming handle[*trigger]
 	changeMarks
+	// rowState and counted are used only for a paged trigger. counted is its current share of the job's totals.
+	rowState
+	counted model.TriggerTotals
+	// handedOver means that the job's partitions have continued from this trigger's position.
+	handedOver bool
 	// countedAsOrphan means that the trigger is counted in triggerSet.orphans.
 	countedAsOrphan bool
 	forgotten       bool
@@ -51,18 +58,20 @@ func (t *trigger) activity() triggerActivity {
 
 // SavePosition implements cursor.Recorder.
 func (t *trigger) SavePosition() {
-	t.job.triggers.noteLastRun(t)
+	t.set().noteLastRun(t)
 	t.dirty = true
 	t.touch()
 }
 
 // WriteGap implements cursor.Recorder.
-func (t *trigger) WriteGap(gap *model.Gap) { t.step.writeGap(t.Job, t.Label(), t.ID, gap) }
+func (t *trigger) WriteGap(gap *model.Gap) {
+	t.step.writeGap(model.PartitionKey(t.Job, t.Partition), t.Label(), t.ID, gap)
+}
 
 // ReportGap implements cursor.Recorder.
 func (t *trigger) ReportGap(gap *model.Gap, first time.Time, count int64) {
-	t.step.emitGap(t.Job, t.Label(), gap, first, count)
-	t.step.countDowntimeMisses(t.Job, gap, count)
+	t.step.emitGap(model.PartitionKey(t.Job, t.Partition), t.Label(), gap, first, count)
+	t.step.countDowntimeMisses(t.job.root().Key, gap, count)
 }
 
 // Withdraw deletes a history record. It implements cursor.Recorder.
@@ -74,13 +83,35 @@ func (t *trigger) Withdraw(id event.RunID) {
 // touch marks the trigger for reindexing at the end of the step.
 func (t *trigger) touch() {
 	t.job.labels = nil
+	t.job.root().labels = nil
 	if !t.touched {
 		t.touched = true
 		t.step.touchedTriggers = append(t.step.touchedTriggers, t)
 	}
 }
 
-func (t *trigger) paused() bool { return t.job.Paused || t.job.pausedTriggers[t.Label()] }
+func (t *trigger) paged() bool { return t.Paging != nil }
+
+// set returns the set that the trigger is in.
+func (t *trigger) set() *triggerSet {
+	if t.paged() {
+		return &t.job.rows.triggers
+	}
+	return &t.job.triggers
+}
+
+func (t *trigger) paused() bool {
+	holds := func(p model.Pause) bool { return !p.Ended && (p.Until.IsZero() || p.Until.After(t.step.Now)) }
+	return t.waiter.job.Paused || t.job.pausedTriggers[t.Label()] || t.job.root().pausedTriggers[t.Label()] || slices.ContainsFunc(t.Pauses, holds)
+}
+
+// runsBeside returns the unfinished runs of the job or partition in which the trigger runs.
+func (tt *triggerTable) runsBeside(t *trigger) []*run {
+	if j := tt.jobs.byKey[model.PartitionKey(t.Job, t.Partition)]; j != nil {
+		return j.runs
+	}
+	return nil
+}
 
 // willRun reports whether the trigger has a next time that is going to run.
 func (t *trigger) willRun() bool { return !t.forgotten && !t.Finished() && !t.Removed() && !t.paused() }
@@ -90,6 +121,14 @@ func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.E
 
 // inputs returns the inputs that each of the trigger's runs gets.
 func (t *trigger) inputs() map[string]string {
+	if t.Added == nil {
+		return t.job.withPartitionInput(nil)
+	}
+	return t.Added.Inputs
+}
+
+// ownInputs is like inputs, but leaves out the value of for_each.
+func (t *trigger) ownInputs() map[string]string {
 	if t.Added == nil {
 		return nil
 	}
@@ -101,6 +140,7 @@ type triggerTable struct {
 	*step
 	timers *timers
 	jobs   *jobTable
+	rows   *rowTable
 	// upcoming holds the triggers that will run, ordered by next scheduled time. It is updated at the end of each
 	// step.
 	upcoming heap[*trigger]
@@ -115,19 +155,39 @@ func (tt *triggerTable) add(j *job, position model.Position) *trigger {
 	t.waiter.init(forTrigger, j, int64(t.ID))
 	t.waiter.trigger = t
 	t.upcoming.item = t
-	j.triggers.add(t)
+	if t.paged() {
+		tt.rows.of(j)
+	}
+	t.set().add(t)
 	if t.AwaitedRun != 0 {
 		tt.awaiting[t.AwaitedRun] = append(tt.awaiting[t.AwaitedRun], t)
 	}
 	return t
 }
 
-// forget deletes a trigger from memory and from the store.
-func (tt *triggerTable) forget(t *trigger) {
+// load is like add for a trigger that was read from the store.
+func (tt *triggerTable) load(j *job, position model.Position) *trigger {
+	t := tt.add(j, position)
+	if t.paged() {
+		t.counted = triggerTotalsOf(&position)
+		t.compileError = position.OrphanCause
+		tt.rows.revisit(t)
+	}
+	return t
+}
+
+// drop takes a trigger out of memory.
+func (tt *triggerTable) drop(t *trigger) {
 	t.waiter.stopWaiting()
-	t.job.triggers.remove(t)
+	t.unbind()
+	t.set().remove(t)
 	t.Def = nil
 	t.forgotten = true
+}
+
+// forget deletes a trigger from memory and from the store.
+func (tt *triggerTable) forget(t *trigger) {
+	tt.drop(t)
 	t.touch()
 	tt.touchJob(t.job)
 	tt.batch.Changes.ForgottenPositions = append(tt.batch.Changes.ForgottenPositions, t.ID)
@@ -137,14 +197,14 @@ func (tt *triggerTable) forget(t *trigger) {
 // A removed trigger waits for the end of its grace period.
 func (tt *triggerTable) resetTimer(t *trigger) {
 	t.touch()
+	t.waiter.stopWaiting()
+	t.unbind()
 	switch {
 	case t.InGracePeriod():
 		tt.timers.sleepUntil(&t.waiter, t.GraceEndsAt.Add(time.Millisecond))
 	case t.AwaitedRun != 0 && !t.Removed():
 		tt.timers.sleepUntil(&t.waiter, cursor.Later(t.Restart.Start, tt.Now.Add(awaitedRunCheckInterval)))
-	case t.Finished() || t.Removed():
-		t.waiter.stopWaiting()
-	default:
+	case !t.Finished() && !t.Removed() && t.Def != nil:
 		tt.timers.sleepUntil(&t.waiter, t.DueAt())
 	}
 }
@@ -154,7 +214,7 @@ func (tt *triggerTable) resetTimer(t *trigger) {
 func (tt *triggerTable) resetTimerAfterAdvance(t *trigger) {
 	t.WaitReason = ""
 	if t.Ended() && !t.Spec.Startup() {
-		tt.emit(event.TriggerFinished, t.Job, t.Label())
+		tt.emit(event.TriggerFinished, model.PartitionKey(t.Job, t.Partition), t.Label())
 	}
 	tt.expireIfFinished(t)
 	tt.resetTimer(t)
@@ -163,7 +223,7 @@ func (tt *triggerTable) resetTimerAfterAdvance(t *trigger) {
 // expireIfFinished marks an added trigger for deletion if its schedule has ended. The sweeper deletes it
 // once its history is pruned. Until then, adding the same trigger again does not repeat its runs.
 func (tt *triggerTable) expireIfFinished(t *trigger) {
-	if t.Added != nil && t.Ended() {
+	if t.Added != nil && t.Ended() && !t.paged() {
 		tt.jobs.expiring.add(t.job)
 	}
 }
@@ -178,8 +238,9 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	if j == nil {
 		return
 	}
+	j = cmp.Or(tt.jobs.byKey[model.PartitionKey(j.Key, record.Partition)], j)
 	// Keep the record of a request. It has no trigger that could schedule it again.
-	t := j.triggers.withID(record.TriggerID)
+	t := j.triggerWithID(record.TriggerID)
 	if t == nil || t.Spec == nil {
 		return
 	}
@@ -191,7 +252,8 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 
 // reindex updates the upcoming index and the job's counts for a trigger that the step has changed.
 func (tt *triggerTable) reindex(t *trigger) {
-	if t.willRun() {
+	isListed := t.job.partition == nil || t.job == t.job.root().rows.representative
+	if t.willRun() && isListed {
 		tt.upcoming.put(&t.upcoming, rank{at: t.Next.UnixMilli(), tieBreak: int64(t.ID)})
 	} else {
 		t.upcoming.remove()

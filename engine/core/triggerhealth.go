@@ -46,7 +46,7 @@ func anyOverdue(entries []model.TriggerHealth) bool {
 
 // rebuildTriggerHealth makes the job's entries match its definition.
 func (h *healthTracker) rebuildTriggerHealth(j *job) {
-	if len(j.def.DataTriggers) == 0 {
+	if len(j.def.DataTriggers) == 0 || j.partition == nil && j.def.IsPartitioned() || j.Activity != nil && j.Activity.Idle {
 		if j.TriggerHealth != nil {
 			j.TriggerHealth = nil
 			h.saveJob(j)

@@ -18,6 +18,8 @@ const maxUnindexedTriggers = 8
 type triggerSet struct {
 	first, last *trigger
 	size        int
+	// addedCount counts the triggers that were added at run time.
+	addedCount int
 	// byID and byLabel are nil for a small set. A removed trigger may share its label with another.
 	byID    map[model.TriggerID]*trigger
 	byLabel map[string][]*trigger
@@ -61,6 +63,9 @@ func (s *triggerSet) add(t *trigger) {
 	}
 	s.last = t
 	s.size++
+	if t.Added != nil {
+		s.addedCount++
+	}
 	if s.byID == nil && s.size > maxUnindexedTriggers {
 		s.byID = map[model.TriggerID]*trigger{}
 		s.byLabel = map[string][]*trigger{}
@@ -86,6 +91,9 @@ func (s *triggerSet) remove(t *trigger) {
 	t.previous = nil
 	t.next = nil
 	s.size--
+	if t.Added != nil {
+		s.addedCount--
+	}
 	s.unindex(t, t.Label())
 	s.countOrphan(t, false)
 	s.countActivity(t, activityNone)
@@ -198,17 +206,6 @@ func (s *triggerSet) withLabel(label string) (triggers []*trigger) {
 		return false
 	})
 	return triggers
-}
-
-// active returns the trigger with the given label, or nil. It ignores removed triggers.
-func (s *triggerSet) active(label string) *trigger {
-	return s.find(label, func(t *trigger) bool { return !t.Removed() })
-}
-
-// added looks up a trigger that was added at run time by its name, and returns nil if there is none. It also finds
-// orphaned triggers.
-func (s *triggerSet) added(name string) *trigger {
-	return s.find(name, func(t *trigger) bool { return t.Added != nil })
 }
 
 // lastRun returns the latest scheduled time that any of the triggers ran.

@@ -38,7 +38,7 @@ func (l *lifecycle) mayKeepSlot(r *run) bool {
 	j := r.job
 	node := l.pools.member(r.record.Session)
 	switch {
-	case r.detail.CancelReason != "" || !j.active() || l.stopping || node == nil || !node.Ready:
+	case r.detail.CancelReason != "" || !j.active() || l.stopping || node == nil || !node.Ready || j.triggerWasRemoved(r.record.ID):
 		return false
 	case r.pool != j.pool || r.pool.usedSlots[node.Session] > r.pool.size:
 		return false
@@ -70,7 +70,7 @@ func (l *lifecycle) recordVeto(r *run, result *model.Result) {
 	// The clock may have jumped back while the vetoes were being checked. The skipped time is then in the future, and
 	// must be scheduled again.
 	l.triggers.withdrawRecord(record, l.Ledger.LatestTime)
-	if t := r.job.triggers.withID(record.TriggerID); t != nil {
+	if t := r.job.triggerWithID(record.TriggerID); t != nil {
 		e.Run = t.NoteVeto(record, r.detail.PreviousAt)
 	}
 }

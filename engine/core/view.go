@@ -18,8 +18,12 @@ const maxRunsInView = 20
 func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	v := r.viewJob(j, q, true)
 	v.State = j.userState
+	if t := j.root().pagedTrigger(q.Trigger); t != nil && t.Spec != nil && !q.NoTriggers && (j.partition == nil || t.Partition == j.partition.name) {
+		v.Triggers = append(v.Triggers, viewDetailedTrigger(t, &timesLimiter{query: *q}))
+	}
 	if j.active() {
 		v.Data = j.def.Data
+		v.Partitioning = j.def.Partitioning
 		v.LimitFull = r.limits.describeFull(j)
 		v.NoNode = r.pools.describeNoNode(j)
 		if r.pools.place(j, nil) == nil {
@@ -29,6 +33,80 @@ func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	return v
 }
 
+// answerPartition answers a query about one of the job's partitions.
+func (r *reader) answerPartition(j *job, q *model.Query, a *model.Answer) {
+	p := r.jobs.byKey[model.PartitionKey(j.Key, q.Partition)]
+	if p == nil || !p.partition.stored && len(p.runs)+p.partition.boundTriggers == 0 {
+		a.Refusal = refusalOf(noSuchPartition(j, q.Partition))
+		return
+	}
+	v := r.viewSingleJob(p, q)
+	v.Key = j.Key
+	v.Partition = q.Partition
+	v.Added = j.Added
+	v.InputNames = j.InputNames
+	v.NeedsTrigger = j.NeedsTrigger
+	v.LastBackfill = j.LastBackfill
+	v.MovingFrom = r.jobs.movingFrom(j)
+	v.Orphans = nil
+	a.Jobs = []model.JobView{v}
+}
+
+// addPartitionHealth makes the view of a job include the health of its partitions.
+func (j *job) addPartitionHealth(v *model.JobView) {
+	rows := j.rows
+	if rows == nil || rows.allPartitions.Stored == 0 {
+		return
+	}
+	switch {
+	case j.Failing:
+	case rows.allPartitions.Failing > 0 && rows.LastFailure.Run != 0:
+		v.Last = rows.LastFailure.Outcome
+		v.LastPartition = rows.LastFailure.Partition
+	case rows.Last.Run != 0 && !rows.Last.At.Before(j.Last.At):
+		v.Last = rows.Last.Outcome
+		v.LastPartition = rows.Last.Partition
+	}
+	v.Failing = j.Failing || rows.allPartitions.Failing > 0
+	v.Overdue = j.Overdue || rows.allPartitions.Overdue > 0
+	v.LastSuccess = cursor.Later(j.LastSuccess, rows.LastSuccess)
+	v.SucceededAt = cursor.Later(j.SucceededAt, rows.SucceededAt)
+}
+
+// addRows makes the view of a job include its partitions and the totals of its rows.
+func (j *job) addRows(v *model.JobView) {
+	if j.rows == nil {
+		return
+	}
+	j.addPartitionHealth(v)
+	totals := j.rows.allPartitions
+	v.Rows = new(j.rows.JobRows)
+	v.Rows.Partitions = totals
+	v.Rows.Triggers = j.rows.allTriggers
+	v.Rows.Alerts = nil
+	v.Rows.Requeued = nil
+	v.Unfinished += int(totals.Unfinished)
+	v.Queued += totals.Queued
+	if totals.Unfinished+totals.Queued == 0 {
+		return
+	}
+	for p := range j.partitionsInMemory() {
+		for _, run := range p.runs[:min(len(p.runs), maxRunsInView-len(v.Runs))] {
+			v.Runs = append(v.Runs, run.record)
+		}
+		v.NextRequest = cursor.EarliestSet(v.NextRequest, p.nextRequest())
+	}
+}
+
+// nextRequest returns when the first queued request is due, or zero if there is none or the job is removed.
+func (j *job) nextRequest() time.Time {
+	if !j.active() || j.requests == nil || len(j.requests.window) == 0 {
+		return time.Time{}
+	}
+	first := &j.requests.window[0]
+	return cursor.Later(first.DueAt, first.ScheduledAt)
+}
+
 // viewJob describes a job. If detailed is set, it includes removed triggers, and each trigger's Excluded, Before and After.
 func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: r.jobs.movingFrom(j)}
@@ -36,20 +114,19 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	for _, run := range j.runs[:min(len(j.runs), maxRunsInView)] {
 		v.Runs = append(v.Runs, run.record)
 	}
+	v.NextRequest = j.nextRequest()
+	j.addRows(&v)
 	if j.hasOrphans() {
 		v.Orphans = new(j.orphans())
 	}
 	if q.NoTriggers {
 		v.NextFire = nextFire(j)
 	} else {
+		v.NextFire = j.nextPagedFire()
 		v.Triggers = viewTriggers(j, q, detailed)
 	}
 	if !j.active() {
 		return v
-	}
-	if j.requests != nil && len(j.requests.window) > 0 {
-		first := &j.requests.window[0]
-		v.NextRequest = cursor.Later(first.DueAt, first.ScheduledAt)
 	}
 	def := j.def
 	v.Description = def.Description
@@ -62,6 +139,8 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	v.InputSchemas = def.InputSchemas.JSON()
 	v.Limits = def.Limits
 	v.RunOn = def.RunOn
+	v.Partitioning = def.Partitioning
+	v.Partitioning.ForEach.Values = nil // They would make a listing much larger.
 	v.ExpectSuccessWithin = def.ExpectSuccessWithin
 	v.Attempts = def.Retry.Attempts
 	v.Recover = def.Recover
@@ -70,8 +149,24 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	return v
 }
 
-func nextFire(j *job) (next time.Time) {
-	for t := range j.triggers.all() {
+// nextPagedFire returns the next scheduled time of the job's paged triggers. It can be too late or zero, if the first
+// trigger that the pager waits for will not run.
+func (j *job) nextPagedFire() (next time.Time) {
+	if j.rows == nil || !j.active() || j.Paused {
+		return next
+	}
+	next = j.rows.triggerPager.nextRun
+	for t := range j.rows.triggers.all() {
+		if t.willRun() {
+			next = cursor.EarliestSet(next, t.Next)
+		}
+	}
+	return next
+}
+
+func nextFire(j *job) time.Time {
+	next := j.nextPagedFire()
+	for t := range j.listedTriggers() {
 		if t.willRun() {
 			next = cursor.EarliestSet(next, t.Next)
 		}
@@ -82,27 +177,38 @@ func nextFire(j *job) (next time.Time) {
 func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerView) {
 	views = slices.Grow(views, j.triggers.size)
 	limiter := timesLimiter{query: *q}
-	for t := range j.triggers.all() {
-		if !detailed && t.Removed() && !t.orphaned() {
-			continue
+	triggers := j.listedTriggers()
+	if j.partition != nil {
+		triggers = chain(&j.triggers, &j.partition.parent.triggers)
+	}
+	for t := range triggers {
+		switch {
+		case j.partition != nil && t.job != j && t.Partition != j.partition.name:
+		case detailed:
+			views = append(views, viewDetailedTrigger(t, &limiter))
+		case !t.Removed() || t.orphaned():
+			views = append(views, limiter.view(t))
 		}
-		v := limiter.view(t)
-		if detailed && q.Times > 0 && q.TimesLimit == "" && !v.FromFinish {
-			v.Excluded = excludedTimes(t, q)
-			v.Before = t.TimeBefore(q.From)
-			v.After, _ = t.AllTimes().Next(cursor.JustBefore(q.Until))
-		}
-		views = append(views, v)
 	}
 	if j.active() {
 		for i, t := range j.def.RequestTriggers() {
-			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.pausedTriggers[t.Label]})
+			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.root().pausedTriggers[t.Label]})
 			if i < len(j.def.After) { // The after triggers come first.
 				views[len(views)-1].Follows = j.def.After[i].Job
 			}
 		}
 	}
 	return views
+}
+
+func viewDetailedTrigger(t *trigger, limiter *timesLimiter) model.TriggerView {
+	v := limiter.view(t)
+	if q := &limiter.query; q.Times > 0 && q.TimesLimit == "" && !v.FromFinish {
+		v.Excluded = excludedTimes(t, q)
+		v.Before = t.TimeBefore(q.From)
+		v.After, _ = t.AllTimes().Next(cursor.JustBefore(q.Until))
+	}
+	return v
 }
 
 // timesLimiter applies Query.TimesLimit to the triggers of one job. As it finds scheduled times, it reduces the count
@@ -143,9 +249,9 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		Label: t.Label(), Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
 		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.RemovedAt, RestartedAt: t.Restart.Start,
 		Zone: t.Spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
-		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.AwaitedRun, Interval: t.Spec.Elapsed(),
+		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.AwaitedRun, Interval: t.Spec.Elapsed(), Partition: t.Partition,
 	}
-	if t.orphaned() {
+	if t.orphaned() || t.paged() && !t.job.active() && !t.Ended() {
 		v.Orphaned = t.compileError
 		if !t.job.active() {
 			v.Orphaned = t.job.inactiveCause()

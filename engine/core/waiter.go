@@ -21,23 +21,30 @@ const (
 	forDeadline
 	// forStuckRun waits until the run that blocks the job is stuck. It never starts a run.
 	forStuckRun
-	// forBlockedTriggers is a placeholder in the pool's queue. lifecycle.wakeBlocked wakes a limited number of a job's
+	// forBlockedTriggers is a placeholder in the job's turnQueue. lifecycle.wakeBlocked wakes a limited number of a job's
 	// blocked triggers at once, and this waiter represents the rest.
 	forBlockedTriggers
+	// forPartitionAlerts waits until the job's collected partitions are reported. It never starts a run.
+	forPartitionAlerts
+	// forLeftNode waits for the end of the grace period of a partition whose node has left. It never starts a run.
+	forLeftNode
 )
 
 // waiter represents work that has not started yet. It first waits on a timer until it is due. If it cannot start then,
 // it waits in a queue.
 type waiter struct {
 	kind waiterKind
-	job  *job
+	// job is the job or partition in which the work runs.
+	job *job
+	// turns is set while the waiter needs only a limit or a slot.
+	turns *turnQueue
 	// trigger is set for forTrigger, and run for forRetry.
 	trigger  *trigger
 	run      *run
 	tieBreak int64
 	// timer is the waiter's entry in timers.
 	timer handle[*waiter]
-	// queued is the waiter's entry in the queue of a pool, a limit, a waiterGroup or its job, while it is due and cannot start.
+	// queued is the waiter's entry in the queue of a pool, a limit, a waiterGroup, a turnQueue or its job, while it is due and cannot start.
 	queued handle[*waiter]
 }
 
@@ -53,7 +60,16 @@ func (w *waiter) init(kind waiterKind, j *job, tieBreak int64) {
 func (w *waiter) stopWaiting() {
 	w.timer.remove()
 	w.queued.remove()
+	w.giveUpTurn()
 }
+
+// isBlocked reports whether the waiter waits for a run of its own job or partition.
+func (w *waiter) isBlocked() bool {
+	blocked := w.job.blocked
+	return blocked != nil && (w.queued.heap == &blocked.triggers || w.queued.heap == &blocked.others)
+}
+
+func (w *waiter) isContender() bool { return w.turns != nil && w.turns.contender == w }
 
 // waitIn puts the waiter in the queue of a pool, a limit or a job.
 func (w *waiter) waitIn(queue *heap[*waiter]) { queue.put(&w.queued, w.rank()) }
@@ -63,9 +79,22 @@ func (w *waiter) isBehindAnotherIn(queue *heap[*waiter], own rank) bool {
 	return queue.len() > 0 && queue.entries[0].handle.item != w && queue.entries[0].rank.before(own)
 }
 
+// rank orders the waiter among those of other jobs.
 func (w *waiter) rank() rank {
+	if w.turns == nil {
+		return w.rankInJob()
+	}
+	return w.turns.lastStart.delay(w.rankInJob())
+}
+
+// rankInJob orders the waiter among those of its job and the job's partitions.
+func (w *waiter) rankInJob() rank {
 	priority, since := w.priorityAndAge()
-	return rank{priority: priority, at: since.UnixMilli(), tieBreak: w.tieBreak}
+	own := rank{priority: priority, at: since.UnixMilli(), tieBreak: w.tieBreak}
+	if p := w.job.partition; p != nil && w.turns != nil {
+		return p.lastStart.delay(own)
+	}
+	return own
 }
 
 // priorityAndAge returns the waiter's priority, and the time at which it became due.
@@ -102,6 +131,7 @@ func (t *timers) set(w *waiter, at time.Time) {
 // sleepUntil sets the waiter's timer, and removes the waiter from any queue that it is in.
 func (t *timers) sleepUntil(w *waiter, at time.Time) {
 	w.queued.remove()
+	w.giveUpTurn()
 	t.set(w, at)
 }
 

@@ -36,7 +36,7 @@ func (g *waiterGroup) hasWaiterBefore(w *waiter, own rank) bool {
 	return w.isBehindAnotherIn(&g.rest, own)
 }
 
-type groupKey struct{ pool, plugin, limits, labels string }
+type groupKey struct{ pool, plugin, limits, labels, node string }
 
 // waiterGroups finds the group of a job.
 type waiterGroups struct {
@@ -50,7 +50,7 @@ func (gs *waiterGroups) of(j *job) *waiterGroup {
 	if !j.active() || len(j.def.Limits) == 0 {
 		return nil
 	}
-	key := groupKey{j.def.Pool, j.def.Plugin, strings.Join(j.def.Limits, "\n"), j.def.RunOn.String()}
+	key := groupKey{j.def.Pool, j.def.Plugin, strings.Join(j.def.Limits, "\n"), j.def.RunOn.String(), j.requiredNode()}
 	g := gs.byKey[key]
 	if g == nil {
 		g = &waiterGroup{}
@@ -71,7 +71,7 @@ func (gs *waiterGroups) put(w *waiter, queue *heap[*waiter], own rank) {
 			g.backlogged = true
 			gs.backlogged = append(gs.backlogged, g)
 		}
-	case w.kind != forBlockedTriggers: // A placeholder never starts a run, so no waiter can depend on it.
+	default:
 		g.first = w
 		g.firstQueue = queue
 		g.firstDef = w.job.def

@@ -99,6 +99,11 @@ func (p *pendingInputs) beginStep() core.Inputs {
 		}
 	}
 	p.stepped = p.Inputs
+	for _, r := range p.requests {
+		if r.Query != nil {
+			p.stepped.Queries = append(p.stepped.Queries, r.Query)
+		}
+	}
 	p.steppedRequests = len(p.requests)
 	return p.stepped
 }

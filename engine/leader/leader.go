@@ -121,7 +121,7 @@ func (l *Leader) Step(ctx context.Context, now time.Time) error {
 
 func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batch, error) {
 	inputs := l.pending.beginStep()
-	if err := readRecords(ctx, l.opts.Store, l.state, &inputs); err != nil {
+	if err := readRecords(ctx, l.opts.Store, l.state, &inputs, now); err != nil {
 		return nil, fmt.Errorf("read requests: %w", err)
 	}
 	batch := l.state.Step(now, inputs)

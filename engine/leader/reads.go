@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -19,8 +20,13 @@ const moveBatch = 250
 
 // readRecords reads the stored records that the next step needs. Nothing is committed
 // between this read and the step, so the records are still current when the core gets them.
-func readRecords(ctx context.Context, db store.Store, state *core.State, in *core.Inputs) error {
+func readRecords(ctx context.Context, db store.Store, state *core.State, in *core.Inputs, now time.Time) error {
 	r := reader{store: db, in: in}
+	for _, id := range state.NeededRuns(in) {
+		if err := r.addFound(db.Run(ctx, id)); err != nil {
+			return err
+		}
+	}
 	if err := r.readWithdrawalPage(ctx, state); err != nil {
 		return err
 	}
@@ -33,12 +39,14 @@ func readRecords(ctx context.Context, db store.Store, state *core.State, in *cor
 	if err := r.readMoves(ctx, state.PendingMoves()); err != nil {
 		return err
 	}
-	for i := range in.ReportedRuns {
-		if err := r.addFound(db.Run(ctx, in.ReportedRuns[i].Run)); err != nil {
-			return err
-		}
+	var keys []store.JobKey
+	for _, key := range state.NeededKeys(in) {
+		keys = append(keys, store.JobKey{Job: key.Job, Key: key.Key})
 	}
-	return r.readNamedRecords(ctx, state)
+	if err := r.readKeyed(ctx, keys); err != nil {
+		return err
+	}
+	return readRows(ctx, db, state, in, now)
 }
 
 type reader struct {
@@ -95,29 +103,6 @@ func (r *reader) addFound(record model.Run, err error) error {
 	return nil
 }
 
-// readNamedRecords reads the records that the commands name by id or by key.
-func (r *reader) readNamedRecords(ctx context.Context, state *core.State) error {
-	if len(r.in.Commands) == 0 {
-		return nil
-	}
-	ownersOf := state.KeyOwners(r.in.Config)
-	var keys []store.JobKey
-	for _, c := range r.in.Commands {
-		if c.Run != 0 {
-			if err := r.addFound(r.store.Run(ctx, c.Run)); err != nil {
-				return err
-			}
-		}
-		if c.Key == "" {
-			continue
-		}
-		for _, job := range ownersOf(c.Job) {
-			keys = append(keys, store.JobKey{Job: job, Key: c.Key})
-		}
-	}
-	return r.readKeyed(ctx, keys)
-}
-
 // readKeyed reads the records with the given request keys, and appends them to r.in.Found.
 func (r *reader) readKeyed(ctx context.Context, keys []store.JobKey) error {
 	if len(keys) == 0 {
@@ -160,12 +145,18 @@ func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err 
 	}
 	if len(move.Runs) > 0 {
 		var keys []store.JobKey
+		job, _ := model.SplitPartitionKey(move.To)
 		for _, record := range move.Runs {
 			if record.Key != "" {
-				keys = append(keys, store.JobKey{Job: move.To, Key: record.Key})
+				keys = append(keys, store.JobKey{Job: job, Key: record.Key})
 			}
 		}
 		return r.readKeyed(ctx, keys)
+	}
+	if move.QueuedOnly {
+		_, partition := model.SplitPartitionKey(move.From)
+		move.Done = partition != ""
+		return nil
 	}
 	move.Runs, err = r.store.Runs(ctx, store.RunFilter{Job: move.From, Limit: limit, Paged: true})
 	if err != nil {

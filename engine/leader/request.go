@@ -60,10 +60,15 @@ func (l *Leader) Submit(r *Request) {
 	l.pending.Commands = append(l.pending.Commands, r.Commands...)
 }
 
-// AnswerQueries answers this node's queries from memory, so it works even while the store is down.
+// AnswerQueries answers this node's queries from memory, so it works even while the store is down. A query
+// about a partition or trigger that is not in memory is answered after the next step, which reads it.
 func (l *Leader) AnswerQueries() {
 	for _, r := range l.queries {
-		r.Answer <- l.state.Answer(*r.Query)
+		if l.state.LacksRows(r.Query) {
+			l.pending.requests = append(l.pending.requests, r)
+		} else {
+			r.Answer <- l.state.Answer(*r.Query)
+		}
 	}
 	l.queries = nil
 }
@@ -86,6 +91,9 @@ func (l *Leader) reply(batch *core.Batch) {
 	for r, replies := range l.Replies(batch) {
 		if r.Replies != nil {
 			r.Replies <- replies
+		}
+		if r.Answer != nil {
+			r.Answer <- l.state.Answer(*r.Query)
 		}
 	}
 }

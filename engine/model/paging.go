@@ -88,8 +88,11 @@ type JobRows struct {
 	ReturnedAt time.Time `json:"returned_at,omitzero"`
 	// DeletedThrough deletes the paged triggers up to that id.
 	DeletedThrough TriggerID `json:"deleted_through,omitempty"`
-	// OrphansDeletedAt deletes the paged triggers that were orphaned by then.
+	// OrphansDeletedAt deletes the paged triggers that were orphaned before then. It is also set with DeletedThrough.
 	OrphansDeletedAt time.Time `json:"orphans_deleted_at,omitzero"`
+
+	// OrphanCause is the latest reason for which a paged trigger was orphaned.
+	OrphanCause string `json:"orphan_cause,omitempty"`
 
 	// Digest is a hash of the settings that the rows depend on. When it changes, a Scan begins.
 	Digest uint64  `json:"digest,omitempty,string"`

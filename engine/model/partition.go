@@ -48,6 +48,8 @@ type PartitionActivity struct {
 	NextAt  time.Time `json:"next_at,omitzero"`
 	// Idle means that the partition no longer counts towards its job's health. Its next run ends that.
 	Idle bool `json:"idle,omitempty"`
+	// ResumedAt is when the partition's own last pause ended.
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
 }
 
 // PartitionTotals are sums over a job's named partitions.

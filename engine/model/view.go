@@ -132,7 +132,8 @@ type JobView struct {
 	Unfinished int
 	// NextRequest is when the first queued request is due. It is zero for a removed job.
 	NextRequest time.Time
-	// NextFire is the earliest next time of the triggers that will run. It is set only for Query.NoTriggers.
+	// NextFire is the earliest next time of the triggers that will run. Without Query.NoTriggers, it covers only the
+	// paged triggers.
 	NextFire time.Time
 	Triggers []TriggerView
 	// Data and State are set only when a single job is asked for. The references in Data are unresolved.

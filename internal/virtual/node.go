@@ -25,6 +25,8 @@ type Node struct {
 	Store store.Store
 	// IgnoreRunOn lets the node run jobs whatever labels they ask for.
 	IgnoreRunOn bool
+	// Paging is zero except in tests.
+	Paging core.PagingLimits
 	// Now is the time on the node's wall clock. Setting it simulates a jump of that clock.
 	Now time.Time
 	// Work returns the duration and the result of a simulated run.
@@ -56,6 +58,7 @@ func (n *Node) Start(ctx context.Context, cfg *config.Config) error {
 
 // StartAs is like Start, with the given identity.
 func (n *Node) StartAs(ctx context.Context, cfg *config.Config, id core.Identity) (err error) {
+	id.Paging = n.Paging
 	opts := leader.Options{Store: n.Store, Committed: n.Acted, Events: discard{}, Start: n.startRun, Cancel: n.cancelRun}
 	n.leader, err = leader.Open(ctx, opts, id)
 	n.inputs.Config = cfg
@@ -87,6 +90,19 @@ func (n *Node) Inputs() *core.Inputs { return &n.inputs }
 
 // Answer reads the engine's current state.
 func (n *Node) Answer(query model.Query) model.Answer { return n.leader.State().Answer(query) }
+
+// Ask is like Answer, but also works for a partition or trigger that is not in memory. It may run a step for that.
+func (n *Node) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
+	request := leader.NewQuery(query)
+	n.leader.Submit(request)
+	n.leader.AnswerQueries()
+	for len(request.Answer) == 0 {
+		if err := n.Step(ctx); err != nil {
+			return model.Answer{}, err
+		}
+	}
+	return <-request.Answer, nil
+}
 
 // Stop tells the engine to start no more jobs.
 func (n *Node) Stop() { n.inputs.Stop = true }

@@ -1,6 +1,7 @@
 package cursor
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -198,4 +199,25 @@ func (c *Cursor) recordExcluded(old *model.Position) {
 	c.recorder.WriteGap(gap)
 	c.recorder.ReportGap(gap, at, 1)
 	c.advance(at, c.Next)
+}
+
+// AlignWith makes a new cursor count its relative times from the same moment as another cursor of the same schedule.
+func (c *Cursor) AlignWith(other *model.Position) {
+	if !c.Spec.Relative() {
+		return
+	}
+	c.LoadedAt = other.LoadedAt
+	c.Restart = other.Restart
+	c.seek(c.After)
+}
+
+// ContinueFrom gives a new cursor the position of another cursor of the same schedule.
+func (c *Cursor) ContinueFrom(other *model.Position) {
+	c.LoadedAt = other.LoadedAt
+	c.Restart = other.Restart
+	c.Closed = slices.Clone(other.Closed)
+	c.Previous = other.Previous
+	c.LastRun = other.LastRun
+	c.seek(other.After)
+	c.noteLateCause(AfterDowntime)
 }
