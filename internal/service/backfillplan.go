@@ -104,7 +104,7 @@ func (s *Service) planPartition(ctx context.Context, r client.BackfillRequest, p
 		return err
 	}
 	if !r.Again {
-		if err := s.checkNotPruned(ctx, job.Key, candidates); err != nil {
+		if err := s.checkNotPruned(ctx, job, candidates); err != nil {
 			return err
 		}
 	}
@@ -211,8 +211,8 @@ func madeByTrigger(record *model.Run, trigger *model.TriggerView) bool {
 }
 
 // checkNotPruned returns an error if a candidate may have had a success whose record was pruned.
-func (s *Service) checkNotPruned(ctx context.Context, job string, candidates []candidate) error {
-	pruned, err := s.store.Pruned(ctx, job)
+func (s *Service) checkNotPruned(ctx context.Context, job *model.JobView, candidates []candidate) error {
+	pruned, err := s.store.Pruned(ctx, model.PartitionKey(job.Key, job.Partition))
 	if err != nil {
 		return err
 	}
@@ -235,7 +235,7 @@ func (s *Service) checkNotPruned(ctx context.Context, job string, candidates []c
 		// has an older record under the current key, the calendar must be the cause.
 		_, searched := hasOlder[c.trigger]
 		if !searched && c.trigger.Calendar != "" {
-			hasOlder[c.trigger], err = s.hasOlderRecord(ctx, job, c)
+			hasOlder[c.trigger], err = s.hasOlderRecord(ctx, job.Key, c)
 			if err != nil {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // loadPartitionTriggers reads a partition's triggers, once. In a job that fans out, they have their own ids and positions.
@@ -29,4 +30,24 @@ func (p *rerunPlan) triggersOf(record *model.Run) triggerIndex {
 		return index
 	}
 	return p.triggers
+}
+
+// prunedByPartition returns what has been pruned from the history of each partition that the plan has work for.
+func (s *Service) prunedByPartition(ctx context.Context, p *rerunPlan) (map[string]store.Pruned, error) {
+	whole, err := s.store.Pruned(ctx, p.job.Key)
+	if err != nil {
+		return nil, err
+	}
+	pruned := map[string]store.Pruned{"": whole}
+	for _, w := range p.work {
+		partition := w.source.Partition
+		if _, read := pruned[partition]; read || !whole.Backfilled.Contains(w.at) {
+			continue // The job's ranges cover those of its partitions.
+		}
+		pruned[partition], err = s.store.Pruned(ctx, model.PartitionKey(p.job.Key, partition))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return pruned, nil
 }

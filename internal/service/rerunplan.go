@@ -289,7 +289,7 @@ func (s *Service) applyLaterRecords(ctx context.Context, p *rerunPlan) error {
 
 // refuseUnrepeatable refuses the remaining work that may have succeeded, or that cannot be repeated exactly.
 func (s *Service) refuseUnrepeatable(ctx context.Context, p *rerunPlan) error {
-	pruned, err := s.store.Pruned(ctx, p.job.Key)
+	pruned, err := s.prunedByPartition(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -317,7 +317,7 @@ func (s *Service) refuseUnrepeatable(ctx context.Context, p *rerunPlan) error {
 		switch {
 		case refusal != nil:
 			w.refuse(refusal.Message)
-		case !p.request.Again && pruned.Backfilled.Contains(w.at):
+		case !p.request.Again && pruned[w.source.Partition].Backfilled.Contains(w.at):
 			w.refuse("it may have succeeded since, in a run whose record is pruned; to run it anyway, add --again")
 		case detail.File != nil:
 			if err := watch.CheckUnchanged(model.SeenFile{Path: detail.File, Stamp: detail.Stamp}); err != nil {

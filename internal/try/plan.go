@@ -37,7 +37,7 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Inputs = job.InputSchemas.FromText(req.Inputs)
+	req.Inputs = job.InputSchemas.FromText(inputsWithPartition(job, req))
 	if err := job.CheckInputs(req.Inputs); err != nil {
 		return nil, err
 	}

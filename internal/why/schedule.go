@@ -57,7 +57,7 @@ func (e *explainer) explainMissingRecord(ctx context.Context, t *model.TriggerVi
 
 // mayBePruned reports whether a record for a time in [from, until) may have been pruned.
 func (e *explainer) mayBePruned(ctx context.Context, from, until time.Time) (bool, error) {
-	pruned, err := e.History.Pruned(ctx, e.job.Key)
+	pruned, err := e.History.Pruned(ctx, model.PartitionKey(e.job.Key, e.partition))
 	return pruned.Any.Overlaps(from, until), err
 }
 
