@@ -109,9 +109,11 @@ type Result struct {
 	// Unschedule is set only for a failure that is Permanent.
 	Unschedule Unschedule `json:",omitempty"`
 	// State is set if the run changed the job's state. State, Commands and Results are committed only with a success.
-	State    json.RawMessage `json:",omitempty"`
-	Commands []Command
-	Results  map[string]string `json:",omitempty"`
+	State json.RawMessage `json:",omitempty"`
+	// StateCheckpointed means that State is the same as the attempt's last checkpoint.
+	StateCheckpointed bool `json:",omitempty"`
+	Commands          []Command
+	Results           map[string]string `json:",omitempty"`
 }
 
 // Unschedule says which triggers a failed run stops.

@@ -36,20 +36,23 @@ func (p probe) useLongRunAPI(ctx context.Context, run *sdk.Run) error {
 	return nil
 }
 
-func TestTheResultHasTheStateUnlessACheckpointSavedIt(t *testing.T) {
+func TestTheResultHasTheStateAfterACheckpoint(t *testing.T) {
 	t.Parallel()
 	p := newFixture(t).plugin("probe")
 	for _, c := range []struct{ do, checkpoint, want string }{
-		{"checkpoint", `{"n":1}`, ""},
+		{"checkpoint", `{"n":1}`, `{"n":1}`},
 		{"checkpoint and undo", `{"n":1}`, "{}"},
 		{"checkpoint and undo", `{"lost":1}`, "{}"},
 	} {
 		req := request(data{"do": c.do, "file": c.checkpoint})
 		scheduler := new(recorder)
 		req.Scheduler = scheduler
-		_, state, err := do(t, p, req)
-		if string(state) != c.want || err != nil || !slices.Equal(scheduler.calls, []string{"checkpoint " + c.checkpoint}) {
-			t.Errorf("%+v: got %s, %v after %q", c, state, err, scheduler.calls)
+		got, err := p.Run(t.Context(), req.Start, req.RunOptions)
+		if got.StateCheckpointed != (c.want == c.checkpoint) {
+			t.Errorf("%+v: StateCheckpointed is %t", c, got.StateCheckpointed)
+		}
+		if string(got.State) != c.want || err != nil || !slices.Equal(scheduler.calls, []string{"checkpoint " + c.checkpoint}) {
+			t.Errorf("%+v: got %s, %v after %q", c, got.State, err, scheduler.calls)
 		}
 	}
 }

@@ -44,16 +44,17 @@ func (f *Failure) Error() string { return f.Message }
 // Success is what a run that did not fail has returned.
 type Success struct {
 	// State is the job's new state, or nil if the run did not change it.
-	State   []byte
-	Results map[string]string
+	State []byte
+	// StateCheckpointed means that State is the same as the run's last checkpoint.
+	StateCheckpointed bool
+	Results           map[string]string
 	// Skipped means that the run had nothing to do.
 	Skipped bool
 }
 
 // parseResult returns the run's success or its failure. It validates the result,
 // because a plugin that does not use the SDK may send an invalid one.
-// committedState is nil if the state in the store is not known.
-func parseResult(start *proto.Start, committedState []byte, result *proto.Result) (Success, error) {
+func parseResult(start *proto.Start, saved checkpoints, result *proto.Result) (Success, error) {
 	if result.GetFailure() != nil {
 		return Success{}, parseFailure(start, result.GetFailure())
 	}
@@ -68,8 +69,9 @@ func parseResult(start *proto.Start, committedState []byte, result *proto.Result
 	if err != nil {
 		return Success{}, &Failure{Message: "cannot keep the job's new state: " + err.Error()}
 	}
-	if committedState == nil || !jobstate.Same(state, committedState) {
+	if saved.attempted || !jobstate.Same(state, start.GetState()) {
 		success.State = state
+		success.StateCheckpointed = saved.committed != nil && jobstate.Same(state, saved.committed)
 	}
 	return success, nil
 }

@@ -74,12 +74,12 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 			return Success{}, context.Cause(ctx)
 		}
 		start.Lease = nil
-		r := &run{process: p.acquire(), start: start, committedState: start.GetState(), opts: opts, grace: start.GetCancelGrace().AsDuration()}
+		r := &run{process: p.acquire(), start: start, opts: opts, grace: start.GetCancelGrace().AsDuration()}
 		result, err := r.execute(ctx)
 		p.release(r.process, err == nil, r.abandoned)
 		switch {
 		case err == nil:
-			return parseResult(start, r.committedState, result)
+			return parseResult(start, r.checkpoints, result)
 		case errors.Is(err, ErrCrashed) && p.host.lease.hasExpiredSince(start.GetLease()):
 			return Success{}, ErrLeaseExpired
 		case !errors.Is(err, errNotSent):
@@ -91,13 +91,12 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 
 // run is one try at sending a Start message to a plugin process and waiting for the result.
 type run struct {
-	process *process
-	start   *proto.Start
-	opts    RunOptions
-	grace   time.Duration
-	sentAt  time.Time
-	// committedState is the job's state in the store. It is nil if a checkpoint may or may not have been saved.
-	committedState []byte
+	process     *process
+	start       *proto.Start
+	opts        RunOptions
+	grace       time.Duration
+	sentAt      time.Time
+	checkpoints checkpoints
 
 	mu sync.Mutex // abandonTimer's goroutine uses the fields below too.
 	// groups are the process groups that the plugin has reported. It is nil before the first report.

@@ -80,6 +80,13 @@ func (r *run) dispatchCall(ctx context.Context, call *proto.Call) (*proto.Reply,
 	return nil, errors.New("this version of Sidereal does not support that call")
 }
 
+// checkpoints is what the host knows about a run's checkpoints.
+type checkpoints struct {
+	attempted bool
+	// committed is the state of the last checkpoint. It is nil if that one may not have been saved.
+	committed []byte
+}
+
 // checkpoint saves the job's state. A cancelled run can still do so during its grace period.
 func (r *run) checkpoint(runCtx context.Context, text []byte) error {
 	state, err := jobstate.Compact(text)
@@ -93,10 +100,10 @@ func (r *run) checkpoint(runCtx context.Context, text []byte) error {
 		cancel(errors.New("the run's grace period ended before the state was committed"))
 	})
 	defer stop()
-	r.committedState = nil
+	r.checkpoints = checkpoints{attempted: true}
 	if err := r.opts.Scheduler.Checkpoint(ctx, state); err != nil {
 		return err
 	}
-	r.committedState = state
+	r.checkpoints.committed = state
 	return nil
 }

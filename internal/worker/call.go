@@ -68,6 +68,7 @@ func (c *call) do(ctx context.Context) model.Result {
 	result.FinishedAt = time.Now().UTC().Truncate(time.Millisecond)
 	if result.Status == model.Succeeded && !c.veto {
 		result.State = success.State
+		result.StateCheckpointed = success.StateCheckpointed
 		result.Commands = c.commands
 		result.Results = success.Results
 		if success.Skipped {

@@ -107,8 +107,9 @@ type Result struct {
 
 	Results map[string]string `json:"Results,omitzero"`
 
-	PluginVersion string           `json:"PluginVersion,omitzero"`
-	Unschedule    model.Unschedule `json:"Unschedule,omitzero"`
+	PluginVersion     string           `json:"PluginVersion,omitzero"`
+	Unschedule        model.Unschedule `json:"Unschedule,omitzero"`
+	StateCheckpointed bool             `json:"StateCheckpointed,omitzero"`
 }
 
 // FromResult converts from the engine's type.
@@ -117,7 +118,7 @@ func FromResult(r model.Result) Result {
 		Ticket: FromTicket(r.Ticket), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, OutputTail: r.OutputTail, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
 		Commands: Map(r.Commands, FromCommand), Usage: r.Usage, Results: r.Results,
-		PluginVersion: r.PluginVersion, Unschedule: r.Unschedule,
+		PluginVersion: r.PluginVersion, Unschedule: r.Unschedule, StateCheckpointed: r.StateCheckpointed,
 	}
 }
 
@@ -127,7 +128,7 @@ func (r Result) Model() model.Result {
 		Ticket: r.Ticket.Model(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, OutputTail: r.OutputTail, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
 		Commands: Map(r.Commands, Command.Model), Usage: r.Usage, Results: r.Results,
-		PluginVersion: r.PluginVersion, Unschedule: r.Unschedule,
+		PluginVersion: r.PluginVersion, Unschedule: r.Unschedule, StateCheckpointed: r.StateCheckpointed,
 	}
 }
 
