@@ -163,15 +163,17 @@ func (e *editor) checkFromRun(c *model.Command) error {
 	case c.Verb == model.DoAddTrigger:
 		_, err = e.compileTrigger(j, c.NewTrigger)
 		return err
+	case c.Verb == model.DoTrigger:
+		return checkQueuedRun(j, c)
 	case c.Verb != model.DoRemoveTrigger:
-		return model.Refuse(model.Invalid, "a run can only add and remove triggers; it cannot send %q", c.Verb)
+		return model.Refuse(model.Invalid, "a run can only queue runs, and add and remove triggers; it cannot send %q", c.Verb)
 	case j.requestTrigger(c.Trigger) != nil:
 		return model.Refuse(model.Conflict, "%s:%s has no schedule to stop; remove it from the file", j.Key, c.Trigger)
 	}
 	return nil
 }
 
-// applyFromRun applies a command that checkFromRun has accepted, and that has the job's current key. Removing a trigger
+// applyFromRun applies a change to a trigger that checkFromRun has accepted, and that has the job's current key. Removing a trigger
 // that does not exist does nothing. A run in a partition stops a trigger of the file only for that partition.
 func (e *editor) applyFromRun(c *model.Command, sender *job) (changed bool) {
 	j := e.jobs.byKey[c.Job]

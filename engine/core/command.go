@@ -51,6 +51,10 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 		return cs.pauseOrResume(c)
 	case model.DoRecordReload, model.DoRecordStop:
 		return model.Reply{Changed: true}, nil
+	case model.DoCheckpoint:
+		return model.Reply{}, cs.saveCheckpoint(c)
+	case model.DoReportProgress:
+		return model.Reply{}, cs.saveProgress(c)
 	case model.DoCancel:
 		return cs.cancel(c, found)
 	case model.DoAddJob:

@@ -102,7 +102,7 @@ func (rc *recovery) adoptReported(reports []ReportedRun, found *foundRecords) {
 			continue
 		}
 		if r := rc.runForReport(&report, found); r != nil {
-			rc.adopt(r, &report)
+			rc.adopt(r, &report, found)
 			found.put(r.record)
 		}
 	}
@@ -118,7 +118,12 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 		}
 		if r.assigned() {
 			held := r.detail.Limits
+			checkpointVersion := r.detail.CheckpointVersion
+			sameAttempt := r.detail.Assignment == report.Assignment
 			r.unassign()
+			if sameAttempt {
+				r.detail.CheckpointVersion = checkpointVersion
+			}
 			r.detail.Limits = held // adopt acquires them again, even if an edit has removed them from the job.
 		}
 		r.waiter.stopWaiting()
@@ -182,7 +187,7 @@ func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerI
 }
 
 // adopt assigns the run to the node that reported it, and applies its result if it has ended.
-func (rc *recovery) adopt(r *run, report *ReportedRun) {
+func (rc *recovery) adopt(r *run, report *ReportedRun, found *foundRecords) {
 	j := r.job
 	r.setState(runRunning)
 	r.setRunningOn(report.Node, report.Session)
@@ -210,7 +215,7 @@ func (rc *recovery) adopt(r *run, report *ReportedRun) {
 	}
 	rc.runs.save(r)
 	if report.Result != nil {
-		rc.lifecycle.applyResult(*report.Result)
+		rc.lifecycle.applyResult(*report.Result, found)
 	}
 }
 

@@ -21,6 +21,7 @@ type lifecycle struct {
 	health    *healthTracker
 	listeners *listeners
 	editor    *editor
+	commands  *commands
 }
 
 // startScheduled starts a run for the scheduled time t.Next. The argument `following` is the scheduled time after
@@ -194,13 +195,13 @@ func (l *lifecycle) reapDeadNodes() {
 	onDeadNode := func(r *run) bool { return r.assigned() && l.pools.member(r.record.Session) == nil }
 	for _, r := range l.runs.sorted(onDeadNode) {
 		if r.state == runOffered && !r.detail.MaybeClaimed {
-			l.applyResult(model.Result{Ticket: r.ticket(), Status: model.Queued, FinishedAt: l.Now})
+			l.applyResult(model.Result{Ticket: r.ticket(), Status: model.Queued, FinishedAt: l.Now}, nil)
 			continue
 		}
 		l.applyResult(model.Result{
 			Ticket: r.ticket(), Status: model.Interrupted, Reason: event.ReasonCrash,
 			Error: "the engine stopped while it was running", FinishedAt: l.Now,
-		})
+		}, nil)
 	}
 }
 

@@ -178,6 +178,11 @@ func (s *State) NeededTriggers(in *Inputs) []model.TriggerName {
 	for c := range in.commands() {
 		l.addTrigger(c.Job, triggerNameOf(c), "")
 	}
+	for i := range in.Results {
+		if r := s.runs.byID[in.Results[i].Run]; r != nil && in.Results[i].Unschedule == model.UnscheduleTrigger {
+			l.addTrigger(r.record.Job, r.record.Trigger, "")
+		}
+	}
 	for i := range in.WithdrawalPage {
 		l.addTrigger(in.WithdrawalPage[i].Job, in.WithdrawalPage[i].Trigger, "")
 	}

@@ -24,16 +24,9 @@ func (cs *commands) queueManualRuns(j *job, c *model.Command, found *foundRecord
 	if old, used := found.newestWithKey(j, c.Key); used && !old.CancelledBeforeStart() && old.Status != model.Queued {
 		return model.Reply{Runs: []event.RunID{old.ID}}, nil
 	}
-	label, err := chooseTrigger(j, c.Trigger)
+	label, detail, err := planManualRun(j, c)
 	if err != nil {
 		return reply, err
-	}
-	detail, err := manualRunDetail(j, label, c.Inputs)
-	if err != nil {
-		return reply, err
-	}
-	if err := j.def.CheckManualRun(detail.Data); err != nil {
-		return reply, model.Refuse(model.Invalid, "%s", err)
 	}
 	targets, err := cs.targetsOf(j, c.Partition, detail)
 	for _, target := range targets {
@@ -42,6 +35,22 @@ func (cs *commands) queueManualRuns(j *job, c *model.Command, found *foundRecord
 		cs.queueManualRun(target, c, label, own, found, &reply)
 	}
 	return reply, err
+}
+
+// planManualRun returns the trigger label and the detail of a DoTrigger's request.
+func planManualRun(j *job, c *model.Command) (label string, detail *model.Detail, err error) {
+	label, err = chooseTrigger(j, c.Trigger)
+	if err != nil {
+		return "", nil, err
+	}
+	detail, err = manualRunDetail(j, label, c.Inputs)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := j.def.CheckManualRun(detail.Data); err != nil {
+		return "", nil, model.Refuse(model.Invalid, "%s", err)
+	}
+	return label, detail, nil
 }
 
 // queueManualRun queues the request of a DoTrigger in one job or partition, and adds it to the reply.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -15,8 +16,9 @@ const maxRecoveries = 3
 
 var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
 
-// applyResult takes the result of an assignment, and decides what happens to the run next.
-func (l *lifecycle) applyResult(result model.Result) {
+// applyResult takes the result of an assignment, and decides what happens to the run next. found may be nil if the
+// result has no commands.
+func (l *lifecycle) applyResult(result model.Result, found *foundRecords) {
 	r := l.runs.withTicket(result.Ticket)
 	if r == nil || result.OfferExpired && r.detail.MaybeClaimed {
 		return
@@ -34,15 +36,20 @@ func (l *lifecycle) applyResult(result model.Result) {
 		r.record.StartedAt = cursor.Earlier(r.record.StartedAt, result.ClaimedAt)
 	}
 	r.detail.Usage = r.detail.Usage.Plus(result.Usage)
+	r.detail.PluginVersion = cmp.Or(result.PluginVersion, r.detail.PluginVersion)
+	r.allowForCheckpoints(&result)
 	r.unassign()
 	if result.Status == model.Succeeded {
-		if err := l.saveEffects(r, &result); err != nil {
+		if err := l.saveEffects(r, &result, found); err != nil {
 			result.Status = model.Failed
 			result.Reason = event.ReasonError
 			result.Error = err.Error()
 		}
 	}
 	l.route(r, &result)
+	if result.Unschedule != "" && r.record.Status == model.Failed {
+		l.commands.unschedule(r, result.Unschedule)
+	}
 }
 
 // route finishes, requeues or retries a run that is no longer assigned to a node.
@@ -67,7 +74,7 @@ func (l *lifecycle) route(r *run, result *model.Result) {
 
 // saveEffects saves the job state and applies the commands that a successful run returned. If it returns an error, it
 // has changed nothing.
-func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
+func (l *lifecycle) saveEffects(r *run, result *model.Result, found *foundRecords) error {
 	j := r.job
 	if r.detail.Backfill {
 		return nil
@@ -91,7 +98,13 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
 		c := result.Commands[i]
 		c.Job = l.jobs.currentKey(c.Job)
 		c.Actor = model.JobActorPrefix + j.root().Key
-		l.auditCommand(&c, &model.Reply{Changed: l.editor.applyFromRun(&c, j)})
+		var reply model.Reply
+		if c.Verb == model.DoTrigger {
+			reply = l.commands.queueFromRun(&c, r, found)
+		} else {
+			reply.Changed = l.editor.applyFromRun(&c, j)
+		}
+		l.auditCommand(&c, &reply)
 	}
 	return nil
 }

@@ -200,18 +200,23 @@ func (cs *commands) targetsOf(j *job, name string, detail *model.Detail) ([]*job
 
 // partitionNamed returns the partition that a command names. It returns nil if the partition has not been read.
 func (cs *commands) partitionNamed(j *job, name string) (*job, error) {
-	switch {
-	case !j.def.IsPartitioned():
-		return nil, model.Refuse(model.Invalid, "%s has no partitions; they come from for_each, partition_by or each_node", j.Key)
-	case j.def.FansOut() && !j.rows.isListed[name]:
-		return nil, noSuchPartition(j, name)
-	}
-	if err := config.CheckPartitionName(name); err != nil {
+	if err := checkPartition(j, name); err != nil {
 		return nil, err
 	}
 	p := cs.rows.partition(j, name)
 	cs.loader.activate()
 	return p, nil
+}
+
+// checkPartition returns an error if the job cannot have a partition with that name.
+func checkPartition(j *job, name string) error {
+	switch {
+	case !j.def.IsPartitioned():
+		return model.Refuse(model.Invalid, "%s has no partitions; they come from for_each, partition_by or each_node", j.Key)
+	case j.def.FansOut() && !j.rows.isListed[name]:
+		return noSuchPartition(j, name)
+	}
+	return config.CheckPartitionName(name)
 }
 
 func noSuchPartition(j *job, name string) error {

@@ -61,6 +61,8 @@ func (r *run) unassign() {
 	r.detail.MaybeClaimed = false
 	r.detail.MaybeEnded = false
 	r.detail.Restored = false
+	r.detail.Progress = nil
+	r.detail.CheckpointVersion = 0
 	r.detail.Assignment++
 }
 

@@ -54,6 +54,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale, =PLUGIN or =role:LABEL
 //	nodes NODE...       these are the nodes that are alive
 //	claim, lapse, report JOB [N]  the latest (or Nth) offer of JOB is claimed, expires, or ends
+//	plugin JOB ARGS     the plugin of a run reports or ends, as scenario.actAsPlugin describes
 //	rerun JOB ARGS      a rerun, as scenario.rerun describes
 //	health JOB          whether it is failing, its last outcome and its last success
 //	state JOB           its state
@@ -97,6 +98,7 @@ type scenario struct {
 	replies       []model.Reply // The replies of the latest batch.
 	notes, alerts bool
 	store, backup *memory.Store
+	starts        map[string][]model.Start // By partition key.
 	cluster
 }
 
@@ -149,6 +151,8 @@ func (s *scenario) do(command string, args []string) {
 		s.setMembers(args)
 	case "claim", "lapse", "report":
 		s.reportFromNode(command, args)
+	case "plugin":
+		s.actAsPlugin(args)
 	case "rerun":
 		s.rerun(args[0], args[1:])
 	case "health":

@@ -73,6 +73,7 @@ func (s *scenario) reportFromNode(what string, args []string) {
 
 func (s *scenario) printMessages(batch *core.Batch) {
 	for _, start := range batch.Starts {
+		s.rememberStart(start)
 		if key, what := start.Job.Key, "offer"; s.remote(start.Session) {
 			s.sent[key] = append(s.sent[key], start.Ticket)
 			if len(start.Vetoes) > 0 {

@@ -101,6 +101,7 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.loader = &rowLoader{editor: editor, renamer: s.renamer, clock: s.clock, recovery: s.recovery, sweeper: s.sweeper}
 	s.saver = &rowSaver{step: step, tables: s.tables}
 	s.commands = &commands{editor: editor, listeners: s.listeners, lifecycle: s.lifecycle, dispatcher: s.dispatcher, loader: s.loader}
+	s.lifecycle.commands = s.commands
 	s.reader = &reader{step: step, tables: s.tables, editor: editor, repeater: s.repeater}
 	s.load(&snapshot)
 	return s
@@ -197,7 +198,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	standbyEnded := s.dispatcher.endExpiredStandby()
 	s.commands.applyAll(in.Commands, &found)
 
-	s.applyNodeReports(&in, booting)
+	s.applyNodeReports(&in, &found, booting)
 	for i := range in.ExternalEvents {
 		s.listeners.notifyOfExternal(in.ExternalEvents[i])
 	}
@@ -259,14 +260,14 @@ func (s *State) boot() {
 	}
 }
 
-func (s *State) applyNodeReports(in *Inputs, booting bool) {
+func (s *State) applyNodeReports(in *Inputs, found *foundRecords, booting bool) {
 	changes := &s.step.batch.Changes
 	changes.Outputs = append(changes.Outputs, in.Progress...)
 	for _, ticket := range in.Claims {
 		s.lifecycle.applyClaim(ticket)
 	}
 	for _, result := range in.Results {
-		s.lifecycle.applyResult(result)
+		s.lifecycle.applyResult(result, found)
 	}
 	if in.Members != nil || booting {
 		s.lifecycle.reapDeadNodes()
