@@ -243,24 +243,39 @@ func (e *editor) chooseRepresentative(j *job) {
 	}
 }
 
-// alignNewTrigger gives a partition's new trigger the same scheduled times as the job's other partitions have. If the
+// alignNewTrigger gives a new trigger of a job that fans out the same scheduled times as the other partitions have.
+// If the
 // job has had the trigger itself until now, the partition continues from that position.
 func (e *editor) alignNewTrigger(t *trigger) {
 	parent := t.job.root()
-	if parent == t.job || t.Spec.Startup() || t.Spec.FromFinish() {
+	if !parent.def.FansOut() || t.Spec.Startup() || t.Spec.FromFinish() {
 		return
 	}
-	if own := parent.triggerLike(t); own != nil && !own.Removed() && !own.Stopped {
+	if own := t.takeOverFromJob(); own != nil {
 		t.job.triggers.update(t, func() { t.ContinueFrom(&own.Position) })
-		own.handedOver = true
 		return
 	}
 	for p := range parent.partitionsInMemory() {
-		if sibling := p.triggerLike(t); sibling != nil && !sibling.Removed() {
+		// A job that has just lost its last node has only removed partitions.
+		if sibling := p.triggerLike(t); sibling != nil && (!sibling.Removed() || sibling.RemovedAt.Equal(e.Now)) {
 			t.AlignWith(&sibling.Position)
 			return
 		}
 	}
+}
+
+// takeOverFromJob returns the trigger that a partition's job has had in place of t, or nil. The caller must make t
+// account for that trigger's unrecorded times.
+func (t *trigger) takeOverFromJob() *trigger {
+	if t.job.partition == nil || t.Spec.Startup() || t.Spec.FromFinish() {
+		return nil
+	}
+	own := t.job.root().triggerLike(t)
+	if own == nil || own.Removed() || own.Stopped {
+		return nil
+	}
+	own.handedOver = true
+	return own
 }
 
 // triggerLike returns another trigger from the file that has the same name and schedule as t, or nil.

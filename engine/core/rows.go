@@ -20,7 +20,7 @@ import (
 
 // PagingLimits bound the rows that are in memory. A field that is zero has its default. Tests use small values.
 type PagingLimits struct {
-	// UnpagedTriggers is how many added triggers of a job always stay in memory.
+	// UnpagedTriggers is how many added triggers of a job always stay in memory. A negative number means none.
 	UnpagedTriggers int
 	// PageSize is how many rows are read at once.
 	PageSize int

@@ -41,10 +41,13 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	                    its state), chain (adds a one-shot trigger), stop (removes its trigger)
 //	                    tell (prints its inputs), produce (sets the result at to its start time), idle (like count,
 //	                    but has nothing to do), or consume or consume-and-fail (prints its parents' results).
-//	                    JOB may be JOB:TRIGGER
-//	do VERB [JOB] [K=V] a command, with trigger, key, at, for, reason, input (NAME:VALUE), accepted, files
+//	                    JOB may be JOB:TRIGGER or JOB[PARTITION]
+//	do VERB [JOB] [K=V] a command, with partition, trigger, key, at, for, reason, input (NAME:VALUE), accepted, files
 //	                    or request (the newest queued request of that job),
-//	                    or for a new trigger every, from, once, start or misfire
+//	                    or for a new trigger every, from, once, start, misfire or paused
+//	batch A + B ...     adds and removes triggers in one command; each part is written as for do
+//	paging N PAGE       from the next start, N added triggers of a job stay in memory, and a page has PAGE rows
+//	rows JOB            its stored partitions and added triggers, and their totals
 //	backup, restore     the store is copied, or the engine dies and the copy is put back and marked
 //	notes               from now on, events are shown with their own summaries
 //	alerts              from now on, the event of each listener's run is shown
@@ -57,7 +60,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	plugin JOB ARGS     the plugin of a run reports or ends, as scenario.actAsPlugin describes
 //	rerun JOB ARGS      a rerun, as scenario.rerun describes
 //	health JOB          whether it is failing, its last outcome and its last success
-//	state JOB           its state
+//	state JOB           its state; here and in health, JOB may be JOB[PARTITION]
 //	history             the records, oldest first
 //	closed              how many closed ranges each stored position has
 //	horizon             the time before which history is pruned
@@ -158,7 +161,13 @@ func (s *scenario) do(command string, args []string) {
 	case "health":
 		s.printHealth(args[0])
 	case "state":
-		s.printLine(string(n.Answer(model.Query{Job: args[0]}).Jobs[0].State))
+		s.printLine(string(s.view(args[0]).State))
+	case "paging":
+		s.setPaging(args)
+	case "batch":
+		s.editTriggers(args)
+	case "rows":
+		s.printRows(args[0])
 	case "backup":
 		s.backup = s.store.Clone()
 	case "restore":
@@ -246,7 +255,7 @@ func (s *scenario) printBatch(batch *core.Batch) {
 		if routine || first {
 			continue
 		}
-		words := []string{short(e.Time), string(e.Kind), e.Job}
+		words := []string{short(e.Time), string(e.Kind), event.Subject(e.Job, e.Partition)}
 		if e.Trigger != "" && (e.Kind == event.TriggerAdded || e.Kind == event.TriggerRemoved) {
 			words = append(words, "("+e.Trigger+")")
 		}
@@ -296,6 +305,6 @@ func (s *scenario) printHistory() {
 		if r.Detail != nil && r.Detail.Results != nil {
 			results = string(must(json.Marshal(r.Detail.Results)))
 		}
-		s.printLine(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error, results)
+		s.printLine(event.Subject(r.Job, r.Partition), short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error, results)
 	}
 }

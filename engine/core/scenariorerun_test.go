@@ -44,7 +44,7 @@ func (s *scenario) rerun(job string, args []string) {
 
 // printHealth prints whether a job is failing, its last outcome, and its last success.
 func (s *scenario) printHealth(key string) {
-	job := s.node.Answer(model.Query{Job: key}).Jobs[0]
+	job := s.view(key)
 	health := "healthy"
 	if job.Failing {
 		health = "failing"
@@ -56,8 +56,8 @@ func (s *scenario) printHealth(key string) {
 // scenarioScheduler is the scenario's node, as an engine.Scheduler.
 type scenarioScheduler struct{ *scenario }
 
-func (s scenarioScheduler) Ask(_ context.Context, query model.Query) (model.Answer, error) {
-	return s.node.Answer(query), nil
+func (s scenarioScheduler) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
+	return s.node.Ask(ctx, query)
 }
 
 func (s scenarioScheduler) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {

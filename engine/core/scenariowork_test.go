@@ -25,6 +25,9 @@ func (s *scenario) simulateRun(start *model.Start) (time.Duration, model.Result)
 	if _, ok := s.durations[name+":"+start.Trigger]; ok {
 		name += ":" + start.Trigger
 	}
+	if _, ok := s.durations[event.Subject(name, start.Partition)]; ok {
+		name = event.Subject(name, start.Partition)
+	}
 	takes, result := s.durations[name], model.Result{Status: model.Succeeded}
 	if job.Timeout > 0 && takes > job.Timeout {
 		return job.Timeout, model.Result{Status: model.Failed, Reason: event.ReasonTimeout}
@@ -78,6 +81,12 @@ func (s *scenario) parseCommand(args []string) model.Command {
 		switch key {
 		case "trigger":
 			c.Trigger = value
+		case "partition":
+			c.Partition = value
+		case "paused":
+			newTrigger().Paused = value == "true"
+		case "cron":
+			newTrigger().Cron = strings.ReplaceAll(value, "_", " ")
 		case "request":
 			c.Run = s.queuedRequest(value)
 		case "key":

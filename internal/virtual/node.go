@@ -88,6 +88,9 @@ func (n *Node) Do(command model.Command) { n.inputs.Commands = append(n.inputs.C
 // Inputs returns the inputs of the next step, for the caller to add to.
 func (n *Node) Inputs() *core.Inputs { return &n.inputs }
 
+// State returns the core's state. The caller must not call its Step method.
+func (n *Node) State() *core.State { return n.leader.State() }
+
 // Answer reads the engine's current state.
 func (n *Node) Answer(query model.Query) model.Answer { return n.leader.State().Answer(query) }
 

@@ -34,6 +34,16 @@ func (c *Cursor) EndGracePeriod() {
 	c.recorder.SavePosition()
 }
 
+// RenewGracePeriod makes Reactivate treat the scheduled times after the given instant as late, even if the grace period
+// has ended. The times up to that instant are then skipped.
+func (c *Cursor) RenewGracePeriod(after time.Time) {
+	if c.InGracePeriod() && !c.env.Now.After(c.GraceEndsAt) {
+		return
+	}
+	c.SkipRemovedThrough(after)
+	c.GraceEndsAt = c.env.Now
+}
+
 // SkipRemovedThrough records the scheduled times from Next to the given time, inclusive, as skipped because the trigger was
 // removed. Times at which the scheduler was down are recorded as missed instead.
 func (c *Cursor) SkipRemovedThrough(through time.Time) {
