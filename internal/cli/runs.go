@@ -22,7 +22,7 @@ import (
 type runsCommand struct {
 	target
 	count        uint
-	status       string
+	status, key  string
 	since, until string
 }
 
@@ -47,6 +47,7 @@ zone, as in the table. In a cluster, the table shows where each run ran.`,
 	cmd.Flags().UintVarP(&r.count, "count", "n", 20, "show the newest `N` records, or 0 for all")
 	cmd.Flags().StringVar(&r.since, "since", "", "show only the records scheduled at or after this `TIME`")
 	cmd.Flags().StringVar(&r.until, "until", "", "show only the records scheduled before this `TIME`")
+	cmd.Flags().StringVar(&r.key, "key", "", "show only the job's request with this `KEY`")
 	r.partitionFlag("show only the records of the job's partition with this `NAME`")
 	choiceFlag(cmd, &r.status, "status", "show only the records with this `STATUS`",
 		"queued", "running", "retrying", "succeeded", "failed", "cancelled", "interrupted", "missed", "skipped")
@@ -59,9 +60,9 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 		return err
 	}
 	table := r.table("RUN", "JOB", "PARTITION", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "CPU", "MEMORY", "STATUS", "NODE", "COUNT", "NOTE", "REASON", "ERROR")
-	query := client.RunsQuery{Job: job, Partition: r.partition, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}
+	query := client.RunsQuery{Job: job, Partition: r.partition, Trigger: trigger, Key: r.key, Status: client.RunStatus(r.status), Limit: pageSize}
 	now := time.Now()
-	if err := rejectEmpty(r.flags, "since", "until"); err != nil {
+	if err := rejectEmpty(r.flags, "since", "until", "key"); err != nil {
 		return err
 	}
 	query.From, query.Until, err = jobZone{Location: time.Local}.parseSinceUntil(r.since, r.until, now)
@@ -98,6 +99,8 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	case more && r.since != "" && !r.flags.Changed("count"):
 		r.note("only the newest %d records are shown; -n 0 shows all", listed)
 	case listed > 0:
+	case r.key != "":
+		r.note("no record has that key")
 	case r.since+r.until != "":
 		r.note("no record matches in that time range")
 	case r.status != "":

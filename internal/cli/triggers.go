@@ -15,8 +15,7 @@ import (
 
 type triggersCommand struct {
 	target
-	count     uint
-	partition string
+	count uint
 }
 
 func newTriggers(c *console) *cobra.Command {
@@ -43,7 +42,7 @@ run time has its definition in "spec".`,
 		return t.withJobs(ctx, func(source jobSource) error { return t.list(ctx, source, strings.Join(args, "")) })
 	})
 	cmd.Flags().UintVarP(&t.count, "count", "n", 100, "show the first `N` triggers, or 0 for all")
-	cmd.Flags().StringVar(&t.partition, "partition", "", "list only the added triggers of the partition with this `NAME`")
+	t.partitionFlag("list only the added triggers of the partition with this `NAME`")
 	return cmd
 }
 

@@ -78,6 +78,9 @@ func (a *triggersAddCommand) add(ctx context.Context, args []string) (err error)
 		return usagef("--times must be at least 1; leave it out for no limit")
 	}
 	a.trigger.Inputs, err = parsePairs("--input", a.inputs)
+	if err == nil {
+		a.trigger.Inputs, err = a.typedInputs(ctx, a.trigger.Job, a.trigger.Inputs)
+	}
 	if err != nil {
 		return err
 	}

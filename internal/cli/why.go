@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -17,6 +18,7 @@ var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
 
 func newWhy(c *console) *cobra.Command {
 	t := &target{console: c}
+	var key string
 	cmd := t.command(&cobra.Command{
 		Use:   "why JOB[:TRIGGER] [TIME]",
 		Short: "Explain why a job did or did not run",
@@ -33,18 +35,19 @@ occurrence. A date without a time means that whole day.`,
   sidereal why backup -- -2h`,
 		Args: expectArgs("a job", "[DAY]", "[MONTH]", "[YEAR]", "[TIME]", "[AM|PM]"), // A time may be typed without quotes.
 	}, func(ctx context.Context, args []string) error {
-		return t.withJobs(ctx, func(source jobSource) error { return t.why(ctx, source, args) })
+		return t.withJobs(ctx, func(source jobSource) error { return t.why(ctx, source, args, key) })
 	})
+	cmd.Flags().StringVar(&key, "key", "", "explain the request with this `KEY`, instead of a time")
 	t.partitionFlag("explain only the partition with this `NAME`")
 	return cmd
 }
 
-func (t *target) why(ctx context.Context, source jobSource, args []string) error {
+func (t *target) why(ctx context.Context, source jobSource, args []string, key string) error {
 	job, trigger, err := splitTrigger(args[0])
-	if err != nil {
+	if err := cmp.Or(err, rejectEmpty(t.flags, "key")); err != nil {
 		return err
 	}
-	query := client.WhyQuery{Job: job, Partition: t.partition, Trigger: trigger}
+	query := client.WhyQuery{Job: job, Partition: t.partition, Trigger: trigger, Key: key}
 	if len(args) > 1 {
 		zone, err := t.zoneFrom(ctx, source, job, trigger)
 		if err != nil {

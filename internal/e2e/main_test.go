@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(binDir)
 
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binDir,
-		".", "./examples/remind", "./examples/exceptions", "./internal/e2e/testdata/probe", "./internal/e2e/testdata/witness")
+		".", "./examples/remind", "./examples/customers", "./examples/exceptions", "./internal/e2e/testdata/probe", "./internal/e2e/testdata/witness")
 	build.Dir = repository
 	if out, err := build.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v: %v\n%s", build, err, out))

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -127,16 +126,3 @@ func handleStream[Item, In any](h huma.API, route, id, summary string, open hand
 		}}, nil
 	})
 }
-
-// document is the OpenAPI document. It has no user text, and its unexported field keeps masking from changing it.
-type document struct{ encode func() ([]byte, error) }
-
-func newDocument(h huma.API) document {
-	return document{sync.OnceValues(func() ([]byte, error) { return json.Marshal(h.OpenAPI()) })}
-}
-
-func (d document) get(context.Context) (document, error) { return d, nil }
-
-func (d document) MarshalJSON() ([]byte, error) { return d.encode() }
-
-func (document) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Type: huma.TypeObject} }

@@ -12,7 +12,11 @@ import (
 
 func (s *Server) register() *http.ServeMux {
 	routes := http.NewServeMux()
-	h := humago.New(routes, s.humaConfig())
+	s.addRoutes(humago.New(routes, s.humaConfig()))
+	return routes
+}
+
+func (s *Server) addRoutes(h huma.API) {
 	svc := s.service
 	handle(h, "GET /status", "status", "Get a summary of the scheduler", noParams(s.status))
 	handle(h, "GET /jobs", "list-jobs", "List jobs", fromURL(svc.Jobs))
@@ -31,7 +35,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "GET /pools", "list-pools", "List thread pools and named limits", noParams(svc.Pools))
 	handle(h, "GET /plugins", "list-plugins", "List this node's plugins", noParams(s.plugins))
 	handle(h, "GET /config", "get-config", "Get the active config, and the errors of a rejected one", noParams(s.config))
-	handle(h, "GET /openapi.json", "openapi", "Get this document", noParams(newDocument(h).get))
+	handle(h, "GET /openapi.json", "openapi", "Get this document", noParams(s.newDocument().get))
 	handleStream[client.Output](h, "GET /runs/{run}/follow", "follow-output", "Stream a run's output until the run ends", s.follow)
 	handleStream[client.Event](h, "GET /events", "events", "Stream events", s.events)
 
@@ -52,7 +56,6 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "DELETE /state", "reset-state", "Empty a job's state", fromURL(svc.ResetState))
 	// This route has no timeout, because a shutdown may take as long as shutdown_timeout.
 	huma.Register(h, operation("POST /stop", "stop", "Shut this node down"), s.stop)
-	return routes
 }
 
 type runPath struct {

@@ -88,14 +88,10 @@ func (s *Service) limitToPast(ctx context.Context, r *client.BackfillRequest) (*
 
 // planPartition adds the scheduled times of the request's partition to the plan. Without a partition, it adds the job's.
 func (s *Service) planPartition(ctx context.Context, r client.BackfillRequest, plan *client.Backfill) error {
-	answer, err := s.askJob(ctx, model.Query{
-		Job: r.Job, Partition: r.Partition, Trigger: r.Trigger,
-		From: r.From, Until: r.Until, Times: maxBackfillTimes + 1, TimesLimit: model.AnyTimes,
-	})
+	job, err := s.askPastTimes(ctx, &r)
 	if err != nil {
 		return err
 	}
-	job := &answer.Jobs[0]
 	candidates, err := listCandidates(job, r.Trigger)
 	if err != nil {
 		return err
@@ -122,6 +118,30 @@ func (s *Service) planPartition(ctx context.Context, r client.BackfillRequest, p
 		return Invalidf("a backfill is limited to %d runs in all partitions together; split the range, or name a partition", maxBackfillTimes)
 	}
 	return nil
+}
+
+// askPastTimes returns the request's job or partition, with the scheduled times of all the requested triggers.
+func (s *Service) askPastTimes(ctx context.Context, r *client.BackfillRequest) (*model.JobView, error) {
+	query := model.Query{
+		Job: r.Job, Partition: r.Partition, Trigger: r.Trigger,
+		From: r.From, Until: r.Until, Times: maxBackfillTimes + 1, TimesLimit: model.AnyTimes,
+	}
+	answer, err := s.askJob(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	job := &answer.Jobs[0]
+	if r.Trigger != "" {
+		return job, nil
+	}
+	for i := range job.Triggers {
+		query.Times -= len(job.Triggers[i].Times)
+	}
+	complete, err := s.addPagedTriggers(ctx, job, answer.Now, &query, maxBackfillTriggers)
+	if err == nil && !complete {
+		err = Invalidf("%s has more than %d added triggers, so a backfill must name a trigger or a partition", job.Key, maxBackfillTriggers)
+	}
+	return job, err
 }
 
 // listCandidates returns the times of the trigger with that label, oldest first. An empty label means all triggers.
@@ -163,7 +183,7 @@ func listCandidates(job *model.JobView, label string) ([]candidate, error) {
 }
 
 // applyHistory updates each candidate from the records that cover its time. A record
-// of a trigger that has since been edited or renamed counts for every trigger.
+// of a trigger that has since been edited or renamed counts for every trigger of the file.
 func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidates []candidate) error {
 	if len(candidates) == 0 {
 		return nil
@@ -175,8 +195,13 @@ func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidat
 		}
 	}
 	filter := store.RunFilter{Job: job.Key, From: candidates[0].at, Until: candidates[len(candidates)-1].at.Add(time.Millisecond)}
-	filter.Partition = onlyPartition(job.Partition)
+	if first := candidates[0].partition; !slices.ContainsFunc(candidates, func(c candidate) bool { return c.partition != first }) {
+		filter.Partition = onlyPartition(first)
+	}
 	return s.eachPage(ctx, filter, func(page []model.Run) (bool, error) {
+		if err := s.markPagedLabels(ctx, job, page, active); err != nil {
+			return false, err
+		}
 		for i := range page {
 			record := &page[i]
 			if record.ScheduledBy() == 0 && !why.IsBackfill(record) {
@@ -196,7 +221,8 @@ func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidat
 // isCoveredBy reports whether a record that includes the candidate's time is about the candidate.
 // active has the labels of the job's triggers.
 func (c *candidate) isCoveredBy(record *model.Run, active map[string]bool) bool {
-	return record.Partition == c.partition && (record.Trigger == c.trigger.Label || !active[record.Trigger])
+	mayBeRenamed := c.trigger.Added == nil && !active[record.Trigger]
+	return record.Partition == c.partition && (record.Trigger == c.trigger.Label || mayBeRenamed)
 }
 
 func (c *candidate) apply(record *model.Run) {

@@ -2,15 +2,14 @@ package service
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// callerRows is the stored triggers and partitions as the request's Caller may read them. Like callerHistory, it does
+// callerRows is the stored triggers, partitions and request keys as the request's Caller may read them. Like callerHistory, it does
 // not embed the store.
-type callerRows struct{ rows store.Rows }
+type callerRows struct{ rows store.Reader }
 
 // checkScope returns a refusal unless the caller may use the job.
 func checkScope(ctx context.Context, job string) error {
@@ -31,6 +30,21 @@ func (r callerRows) Triggers(ctx context.Context, job string, names ...string) (
 	return r.rows.Triggers(ctx, keys...)
 }
 
+func (r callerRows) Keyed(ctx context.Context, job string, keys ...string) ([]model.Run, error) {
+	if err := checkScope(ctx, job); err != nil {
+		return nil, err
+	}
+	jobKeys := make([]store.JobKey, len(keys))
+	for i, key := range keys {
+		jobKeys[i] = store.JobKey{Job: job, Key: key}
+	}
+	records, err := r.rows.Keyed(ctx, jobKeys...)
+	if CallerFrom(ctx).Scoped() {
+		hideErrors(records)
+	}
+	return records, err
+}
+
 func (r callerRows) DueTriggers(ctx context.Context, filter store.DueFilter) ([]model.Position, error) {
 	if err := checkScope(ctx, filter.Job); err != nil {
 		return nil, err
@@ -43,17 +57,6 @@ func (r callerRows) ListTriggers(ctx context.Context, filter store.TriggerFilter
 		return nil, err
 	}
 	return r.rows.ListTriggers(ctx, filter)
-}
-
-func (r callerRows) Partitions(ctx context.Context, keys ...string) ([]model.StoredPartition, error) {
-	isOutside := func(key string) bool {
-		job, _ := model.SplitPartitionKey(key)
-		return checkScope(ctx, job) != nil
-	}
-	if slices.ContainsFunc(keys, isOutside) {
-		return nil, CallerFrom(ctx).outOfScope()
-	}
-	return r.rows.Partitions(ctx, keys...)
 }
 
 func (r callerRows) ListPartitions(ctx context.Context, filter store.PartitionFilter) ([]model.JobRecord, error) {

@@ -29,9 +29,9 @@ type History struct {
 }
 
 // OfflineHistory returns a History for when no scheduler is running. It checks names against the config at configPath.
-func OfflineHistory(history store.History, configPath string) *History {
+func OfflineHistory(history store.Reader, configPath string) *History {
 	return &History{
-		store: history,
+		store: history, rows: callerRows{history},
 		checkDefined: func(_ context.Context, job, trigger string) error {
 			return checkInConfig(configPath, job, trigger)
 		},
@@ -69,7 +69,7 @@ func checkInConfig(path, key, trigger string) error {
 
 // checkDefined implements History.checkDefined by asking the scheduler.
 func (s *Service) checkDefined(ctx context.Context, job, trigger string) error {
-	answer, err := s.askJob(ctx, model.Query{Job: job, NoTriggers: trigger == ""})
+	answer, err := s.askJob(ctx, model.Query{Job: job, Trigger: trigger, NoTriggers: trigger == ""})
 	if err != nil || trigger == "" {
 		return err
 	}
@@ -104,6 +104,8 @@ func (h *History) Runs(ctx context.Context, q client.RunsQuery) (client.RunPage,
 		return client.RunPage{}, Invalidf("until must come after from")
 	case q.Trigger != "" && q.Job == "":
 		return client.RunPage{}, Invalidf("trigger requires job")
+	case q.Key != "" && q.Job == "":
+		return client.RunPage{}, Invalidf("key requires job")
 	case q.Partition != "" && q.Job == "":
 		return client.RunPage{}, Invalidf("partition requires job")
 	}
@@ -112,7 +114,12 @@ func (h *History) Runs(ctx context.Context, q client.RunsQuery) (client.RunPage,
 		Job: q.Job, Partition: onlyPartition(q.Partition), Trigger: q.Trigger, Status: model.Status(q.Status), Started: q.Started,
 		From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1, Paged: true,
 	}
-	records, err := h.store.Runs(ctx, filter)
+	var records []model.Run
+	if q.Key != "" {
+		records, err = h.keyedRuns(ctx, &q, filter)
+	} else {
+		records, err = h.store.Runs(ctx, filter)
+	}
 	if err == nil && len(records) == 0 && q.Job != "" && before == 0 {
 		err = cmp.Or(h.checkKnown(ctx, q.Job, q.Trigger), h.checkPartitionKnown(ctx, q.Job, q.Partition))
 	}

@@ -77,11 +77,19 @@ func (s *Service) State(ctx context.Context, q client.PartitionQuery) (client.St
 func (s *Service) Why(ctx context.Context, q client.WhyQuery, rejected *why.RejectedConfig) (client.Why, error) {
 	sources := s.whySources()
 	sources.Rejected = rejected
+	return s.explain(ctx, sources, q)
+}
+
+func (s *Service) explain(ctx context.Context, sources why.Sources, q client.WhyQuery) (client.Why, error) {
+	q, err := s.resolveKey(ctx, q)
+	if err != nil {
+		return client.Why{}, err
+	}
 	return why.Explain(ctx, sources, q)
 }
 
 func (s *Service) whySources() why.Sources {
-	return why.Sources{AskJob: s.askJob, History: s.boundedStore(), UnhealthyPartitions: s.unhealthyPartitions, FanOutPartitions: s.fanOutPartitions}
+	return why.Sources{AskJob: s.askToExplain, History: s.boundedStore(), UnhealthyPartitions: s.unhealthyPartitions, FanOutPartitions: s.fanOutPartitions}
 }
 
 // addLastErrors reads from history why the last run of the job failed. It does the same for its first failing triggers.

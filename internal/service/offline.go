@@ -8,7 +8,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
-	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
 // Offline answers questions about jobs from a store, when no scheduler answers.
@@ -48,5 +47,5 @@ func (o *Offline) Triggers(ctx context.Context, q client.TriggersQuery) (client.
 func (o *Offline) Why(ctx context.Context, q client.WhyQuery) (client.Why, error) {
 	sources := o.service.whySources()
 	sources.Down = true
-	return why.Explain(ctx, sources, q)
+	return o.service.explain(ctx, sources, q)
 }

@@ -51,3 +51,17 @@ func (s *Service) prunedByPartition(ctx context.Context, p *rerunPlan) (map[stri
 	}
 	return pruned, nil
 }
+
+// triggerOf returns the active trigger that made the record, or nil. Records of the same trigger must be consecutive.
+func (s *Service) triggerOf(ctx context.Context, p *rerunPlan, record *model.Run) (_ *model.TriggerView, err error) {
+	if t := p.triggersOf(record).byID[record.TriggerID]; t != nil {
+		return t, nil
+	}
+	if p.lastPaged == nil || p.lastPaged.ID != record.TriggerID {
+		p.lastPaged, err = s.pagedTrigger(ctx, p.job, p.now, record.Trigger)
+	}
+	if p.lastPaged == nil || p.lastPaged.ID != record.TriggerID || !p.lastPaged.RemovedAt.IsZero() {
+		return nil, err
+	}
+	return p.lastPaged, nil
+}

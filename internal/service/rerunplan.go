@@ -33,6 +33,8 @@ type rerunPlan struct {
 	triggers triggerIndex
 	// partitionTriggers has the triggers of each selected partition of a job that fans out.
 	partitionTriggers map[string]triggerIndex
+	// lastPaged is the paged trigger that was read last.
+	lastPaged *model.TriggerView
 	// work is ordered by scheduled time, once it has all been selected.
 	work  []*work
 	byKey map[workKey]*work
@@ -189,41 +191,46 @@ func (s *Service) splitRanges(ctx context.Context, p *rerunPlan) error {
 	})
 	var known scheduledTimes
 	for i := range p.ranges {
-		record := &p.ranges[i]
-		from := slices.MaxFunc([]time.Time{record.ScheduledAt, p.request.Since}, time.Time.Compare)
-		end := record.LastAt.Add(time.Millisecond)
-		until := slices.MinFunc([]time.Time{end, cmp.Or(p.request.Until, end)}, time.Time.Compare)
-		if !from.Before(until) {
-			continue
+		if err := s.splitRange(ctx, p, &p.ranges[i], &known); err != nil {
+			return err
 		}
-		t := p.triggersOf(record).byID[record.TriggerID]
-		if t != nil && t.FromFinish && isEvenlySpaced(record, t.Interval) {
-			if err := p.addEvenlySpaced(record, t.Interval, from, until); err != nil {
-				return err
-			}
-			continue
+	}
+	return nil
+}
+
+func (s *Service) splitRange(ctx context.Context, p *rerunPlan, record *model.Run, known *scheduledTimes) error {
+	from := slices.MaxFunc([]time.Time{record.ScheduledAt, p.request.Since}, time.Time.Compare)
+	end := record.LastAt.Add(time.Millisecond)
+	until := slices.MinFunc([]time.Time{end, cmp.Or(p.request.Until, end)}, time.Time.Compare)
+	if !from.Before(until) {
+		return nil
+	}
+	t, err := s.triggerOf(ctx, p, record)
+	if err != nil {
+		return err
+	}
+	if t != nil && t.FromFinish && isEvenlySpaced(record, t.Interval) {
+		return p.addEvenlySpaced(record, t.Interval, from, until)
+	}
+	var times []time.Time
+	if t != nil {
+		times, err = known.between(ctx, s, p, record.Partition, t, from, until)
+		if err != nil {
+			return err
 		}
-		var times []time.Time
-		var err error
-		if t != nil {
-			times, err = known.between(ctx, s, p, record.Partition, t, from, until)
-			if err != nil {
-				return err
-			}
+	}
+	whole := from.Equal(record.ScheduledAt) && until.Equal(end)
+	if t == nil || from.Before(t.RestartedAt) || whole && int64(len(times)) != record.Count {
+		cause := fmt.Sprintf("it covers %s, and its trigger's current schedule does not say which times those were; use `sidereal backfill` or `sidereal trigger`", describeTimes(record))
+		if p.request.Run != "" {
+			return model.Refuse(model.Conflict, "run %s cannot be repeated: %s", record.ID, cause)
 		}
-		whole := from.Equal(record.ScheduledAt) && until.Equal(end)
-		if t == nil || from.Before(t.RestartedAt) || whole && int64(len(times)) != record.Count {
-			cause := fmt.Sprintf("it covers %s, and its trigger's current schedule does not say which times those were; use `sidereal backfill` or `sidereal trigger`", describeTimes(record))
-			if p.request.Run != "" {
-				return model.Refuse(model.Conflict, "run %s cannot be repeated: %s", record.ID, cause)
-			}
-			p.work = append(p.work, &work{source: *record, at: from, leftOut: client.LeftOutRefused, cause: cause})
-			continue
-		}
-		for _, at := range times {
-			if err := p.add(record, at); err != nil {
-				return err
-			}
+		p.work = append(p.work, &work{source: *record, at: from, leftOut: client.LeftOutRefused, cause: cause})
+		return nil
+	}
+	for _, at := range times {
+		if err := p.add(record, at); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -55,9 +55,14 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 	}
 	history := s.boundedStore()
 	maxRecords := min(q.PerJob, maxTimelineRecords/max(len(answer.Jobs), 1))
+	withPaged := max(countWithPagedTriggers(answer.Jobs), 1)
 	for i := range answer.Jobs {
 		job := &answer.Jobs[i]
 		records, more, err := laneRecords(ctx, history, job, &timeline, maxRecords)
+		if err != nil {
+			return client.Timeline{}, err
+		}
+		complete, err := s.addDueTriggers(ctx, job, answer.Now, &query, max(maxTimelineTriggers/withPaged, firstScanRows))
 		if err != nil {
 			return client.Timeline{}, err
 		}
@@ -65,10 +70,19 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 		timeline.Lanes[i] = client.Lane{
 			Job: job.Key, Paused: job.Paused || job.AllTriggersPaused, Failing: job.Failing,
 			Runs: convert.Runs(records), MoreRuns: more,
-			Coming: upcoming[:min(len(upcoming), q.PerJob)], MoreComing: len(upcoming) > q.PerJob,
+			Coming: upcoming[:min(len(upcoming), q.PerJob)], MoreComing: len(upcoming) > q.PerJob || !complete,
 		}
 	}
 	return timeline, nil
+}
+
+func countWithPagedTriggers(jobs []model.JobView) (count int) {
+	for i := range jobs {
+		if jobs[i].PagedTriggers() > 0 {
+			count++
+		}
+	}
+	return count
 }
 
 // laneRecords returns up to limit of the job's records that were scheduled or in progress in the timeline's range,

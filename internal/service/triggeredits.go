@@ -187,6 +187,11 @@ func (s *Service) commitRemovals(ctx context.Context, edits []model.Command, res
 // AddJob adds a job and its triggers in one commit, or neither. The caller has checked the job's data with its plugin.
 func (s *Service) AddJob(ctx context.Context, spec *config.JobSpec, triggers ...client.TriggerSpec) (client.Result, error) {
 	command := model.Command{Verb: model.DoAddJob, Job: spec.Key(), NewJob: spec}
+	if s.config != nil && len(triggers) > 0 {
+		if def, err := s.config().CompileJob(spec); err == nil { // The scheduler reports an error.
+			command.Job = def.Key // The defaults may add a group.
+		}
+	}
 	for _, trigger := range triggers {
 		command.Edits = append(command.Edits, putCommand(command.Job, trigger))
 	}

@@ -44,8 +44,23 @@ type triggerScan struct {
 	// after is the name of the last row that was read, whether or not it was selected. done means that there are no more.
 	after string
 	done  bool
-	// scanned counts the rows that were read, and bytes is their size.
-	scanned, bytes int
+	rowCounter
+}
+
+// rowCounter counts the rows that were read, and their size in bytes.
+type rowCounter struct{ scanned, bytes int }
+
+func (c *rowCounter) count(row *model.Position) {
+	c.scanned++
+	c.bytes += model.RecordOverhead + len(row.Name) + len(row.Schedule) + model.InputsSize(row.Added.Inputs)
+}
+
+// readLimit returns how many rows take about model.PageBytes, to judge by those that were read so far.
+func (c *rowCounter) readLimit() int {
+	if c.scanned == 0 {
+		return firstScanRows
+	}
+	return max(1, min(maxScanRows, model.PageBytes*c.scanned/c.bytes))
 }
 
 func (s *Service) scanTriggers(job *model.JobView, selection triggerSelection, after string) *triggerScan {
@@ -75,20 +90,11 @@ func (s *triggerScan) next(ctx context.Context, limit int) ([]model.Position, er
 	rows = rows[:min(len(rows), limit)]
 	for i := range rows {
 		s.after = rows[i].Name
-		s.scanned++
-		s.bytes += triggerSize(rows[i].Added)
+		s.count(&rows[i])
 	}
 	return slices.DeleteFunc(rows, func(row model.Position) bool {
 		return !isPagedTriggerOf(s.job, &row) || !s.selection.matches(row.Name, row.Partition)
 	}), nil
-}
-
-// readLimit returns how many rows take about model.PageBytes, to judge by those that were read so far.
-func (s *triggerScan) readLimit() int {
-	if s.scanned == 0 {
-		return firstScanRows
-	}
-	return max(1, min(maxScanRows, model.PageBytes*s.scanned/s.bytes))
 }
 
 func (s *triggerScan) read(ctx context.Context, job string, limit int) ([]model.Position, error) {
@@ -102,11 +108,6 @@ func (s *triggerScan) read(ctx context.Context, job string, limit int) ([]model.
 		Job: job, Prefix: s.selection.prefix(), Partition: s.selection.partition,
 		After: model.TriggerName{Job: job, Name: s.after}, Limit: limit,
 	})
-}
-
-// triggerSize estimates the bytes of memory that an added trigger takes.
-func triggerSize(spec *config.TriggerSpec) int {
-	return model.RecordOverhead + len(spec.Name) + len(spec.Cron) + model.InputsSize(spec.Inputs)
 }
 
 // isPagedTriggerOf reports whether the row is a paged trigger that the job still has. A deleted one may still be stored.

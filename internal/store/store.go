@@ -78,6 +78,7 @@ type Reader interface {
 	Rows
 	Load(ctx context.Context) (model.Snapshot, error)
 	Queued(ctx context.Context, key string, after model.QueueCursor, limit int) ([]model.Run, error)
+	Keyed(ctx context.Context, keys ...JobKey) ([]model.Run, error)
 }
 
 // RunFilter selects records. A field with the zero value matches all records.
@@ -100,6 +101,22 @@ type RunFilter struct {
 	Limit int
 	// Paged lets the store return fewer than Limit: see [model.PageBytes].
 	Paged bool
+}
+
+// Matches reports whether the filter selects the record. It does not compare the job.
+func (f *RunFilter) Matches(run *model.Run) bool {
+	switch {
+	case f.Before != 0 && run.ID >= f.Before,
+		f.Partition != nil && run.Partition != *f.Partition,
+		f.Trigger != "" && run.Trigger != f.Trigger,
+		f.Status != "" && run.Status != f.Status,
+		f.Started && run.StartedAt.IsZero(),
+		!f.From.IsZero() && run.LastAt.Before(f.From),
+		!f.Until.IsZero() && !run.ScheduledAt.Before(f.Until),
+		!f.Since.IsZero() && run.FinishedAt.Before(f.Since) && run.Status.Final():
+		return false
+	}
+	return true
 }
 
 // Retention limits the final records. Other records are never pruned. The limits apply in the order of the

@@ -41,6 +41,9 @@ func CheckTrigger(job *model.JobView, label string) error {
 			labels = append(labels, t.Label)
 		}
 	}
+	if job.PagedTriggers() > 0 {
+		return model.Refuse(model.NotFound, "%s has no trigger %q; `sidereal triggers` lists those that it has", job.Key, label)
+	}
 	return model.UnknownTrigger(job.Key, label, labels)
 }
 

@@ -127,7 +127,7 @@ func possibleRanges(q client.WhyQuery) []schedule.Period {
 
 // loadJob gets the job's state, with each trigger's first scheduled time in the range.
 func (e *explainer) loadJob(ctx context.Context, key string) (err error) {
-	query := model.Query{Job: key, Partition: e.partition}
+	query := model.Query{Job: key, Partition: e.partition, Trigger: e.trigger}
 	if !e.from.IsZero() {
 		query.Times = 1
 		query.From, query.Until = e.from, e.until
@@ -137,7 +137,7 @@ func (e *explainer) loadJob(ctx context.Context, key string) (err error) {
 		return err
 	}
 	e.job = &e.scheduler.Jobs[0]
-	return nil
+	return e.selectTriggerPartition(ctx, query)
 }
 
 // chooseZone uses the zone of the first trigger that has a schedule, or else the scheduler's.

@@ -81,7 +81,7 @@ func (s *Store) search(filter store.RunFilter) []model.Run {
 		}
 	}
 	for _, r := range s.records.running {
-		if r.run.Job == filter.Job && matches(&filter, &r.run) {
+		if r.run.Job == filter.Job && filter.Matches(&r.run) {
 			runs = append(runs, r.run)
 		}
 	}
@@ -96,27 +96,12 @@ func newest(byID *index, filter store.RunFilter) []model.Run {
 		last.id = filter.Before - 1
 	}
 	byID.DescendLessOrEqual(last, func(e entry) bool {
-		if matches(&filter, &e.record.run) {
+		if filter.Matches(&e.record.run) {
 			runs = append(runs, e.record.run)
 		}
 		return len(runs) < filter.Limit
 	})
 	return runs
-}
-
-func matches(filter *store.RunFilter, run *model.Run) bool {
-	switch {
-	case filter.Before != 0 && run.ID >= filter.Before,
-		filter.Partition != nil && run.Partition != *filter.Partition,
-		filter.Trigger != "" && run.Trigger != filter.Trigger,
-		filter.Status != "" && run.Status != filter.Status,
-		filter.Started && run.StartedAt.IsZero(),
-		!filter.From.IsZero() && run.LastAt.Before(filter.From),
-		!filter.Until.IsZero() && !run.ScheduledAt.Before(filter.Until),
-		!filter.Since.IsZero() && run.FinishedAt.Before(filter.Since) && run.Status.Final():
-		return false
-	}
-	return true
 }
 
 // Run returns one record, or [store.ErrNoRun].
