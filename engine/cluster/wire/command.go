@@ -20,16 +20,15 @@ const newOptionsSuffix = "-with-options"
 
 // HasNewOptions reports whether a leader of version 0 knows the command's verb, but would ignore one of its options.
 func HasNewOptions(c model.Command) bool {
-	if c.Partition != "" {
-		return true
-	}
 	switch c.Verb {
+	case model.DoBackfill, model.DoCancel, model.DoResume, model.DoResetState:
+		return c.Partition != ""
 	case model.DoAddJob:
 		return len(c.Edits) > 0 || c.NewJob != nil && c.NewJob.HasNewKeys()
 	case model.DoPause, model.DoStandby:
-		return c.For != 0 || c.Reason != ""
+		return c.For != 0 || c.Reason != "" || c.Partition != ""
 	case model.DoTrigger, verbRunTrigger:
-		return c.WaitIfPaused
+		return c.WaitIfPaused || c.Partition != ""
 	case model.DoAddTrigger:
 		return c.NewTrigger != nil && (c.NewTrigger.From != "" || c.NewTrigger.Paused)
 	default:
