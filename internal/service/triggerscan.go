@@ -30,6 +30,9 @@ func (s triggerSelection) matches(name, partition string) bool {
 
 // prefix returns the text with which every selected name starts.
 func (s triggerSelection) prefix() string {
+	if s.name != "" {
+		return s.name
+	}
 	if i := strings.IndexAny(s.match, `*?[\`); i >= 0 {
 		return s.match[:i]
 	}
@@ -98,11 +101,8 @@ func (s *triggerScan) next(ctx context.Context, limit int) ([]model.Position, er
 }
 
 func (s *triggerScan) read(ctx context.Context, job string, limit int) ([]model.Position, error) {
-	if name := s.selection.name; name != "" {
-		if name <= s.after {
-			return nil, nil
-		}
-		return s.rows.Triggers(ctx, job, name)
+	if s.selection.name != "" {
+		limit = 1 // A name comes before all others that start with it.
 	}
 	return s.rows.ListTriggers(ctx, store.TriggerFilter{
 		Job: job, Prefix: s.selection.prefix(), Partition: s.selection.partition,

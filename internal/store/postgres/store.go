@@ -129,11 +129,11 @@ const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, tr
 	ORDER BY wanted.position`
 
 // Keyed returns the request of each key that is in use.
-func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
+func (h *History) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	var found store.RecordList
 	for chunk := range slices.Chunk(keys, keysPerRead) {
 		columns := columnsOf(chunk, func(a *columnArrays, k *store.JobKey) { a.Text(k.Job).Text(k.Key) })
-		t := s.begin(beginRead)
+		t := h.begin(beginRead)
 		t.scopedQuery(selectKeyed, columns...).forEachRow(func(rows pgx.Rows) error {
 			run, err := runsql.ReadRun(resultRow(rows.RawValues()))
 			found.Add(run)

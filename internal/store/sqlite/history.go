@@ -85,6 +85,12 @@ func (h *History) Queued(ctx context.Context, key string, after model.QueueCurso
 	return runs, err
 }
 
+// Keyed returns the request of each key that is in use.
+func (h *History) Keyed(ctx context.Context, keys ...store.JobKey) (runs []model.Run, err error) {
+	err = h.readInTransaction(ctx, func(c *conn) { runs = c.readKeyed(keys) })
+	return runs, err
+}
+
 // Runs returns records, newest first.
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	var runs []model.Run

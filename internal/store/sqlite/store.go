@@ -221,21 +221,24 @@ func (c *conn) readQueued(key string, after model.QueueCursor, limit int) []mode
 }
 
 // Keyed returns the request of each key that is in use.
-func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
+func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) (runs []model.Run, err error) {
+	err = s.transact(ctx, beginRead, func(w *writer) { runs = w.readKeyed(keys) })
+	return runs, err
+}
+
+func (c *conn) readKeyed(keys []store.JobKey) []model.Run {
 	var found store.RecordList
-	err := s.transact(ctx, beginRead, func(w *writer) {
-		for _, k := range keys {
-			for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).Text(k.Job).Text(k.Key).rows() {
-				id := row.ColumnInt64(0)
-				record := model.Run{ID: event.RunID(id), Job: k.Job, Key: k.Key}
-				for stored := range scan(w.query(selectRuns+`WHERE id = ?`).Int(id), runsql.ReadRun) {
-					record = stored
-				}
-				found.Add(record)
+	for _, k := range keys {
+		for row := range c.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).Text(k.Job).Text(k.Key).rows() {
+			id := row.ColumnInt64(0)
+			record := model.Run{ID: event.RunID(id), Job: k.Job, Key: k.Key}
+			for stored := range scan(c.query(selectRuns+`WHERE id = ?`).Int(id), runsql.ReadRun) {
+				record = stored
 			}
+			found.Add(record)
 		}
-	})
-	return found.Records, err
+	}
+	return found.Records
 }
 
 // Files returns the files that the job's watch has seen, ordered by path.
