@@ -74,7 +74,10 @@ func (r *reader) findUnplaceableRun() Blocker {
 		return Blocker{}
 	}
 	for _, p := range r.pools.all {
-		for _, entry := range p.waiting.entries[:min(p.waiting.len(), maxWaitersChecked)] {
+		first := func(queue *heap[*waiter]) []heapEntry[*waiter] {
+			return queue.entries[:min(queue.len(), maxWaitersChecked)]
+		}
+		for _, entry := range slices.Concat(first(&p.unplaceable), first(&p.waiting)) {
 			j := entry.handle.item.job
 			if expectedToRun(j) && r.pools.leastBusy(j, nil) == nil {
 				return Blocker{Cause: fmt.Sprintf("no node that takes runs has a working plugin %q", j.def.Plugin), Plugin: j.def.Plugin}

@@ -195,12 +195,25 @@ func (d *dispatcher) fillSlots(pools []*pool) {
 	}
 	for _, w := range notStarted {
 		if w.isContender() {
-			w.waitIn(w.job.pool.queueFor(w.job))
+			d.returnToPool(w)
 		}
 	}
 	for _, p := range pools {
 		p.dropEmptyQueues()
 	}
+}
+
+// returnToPool puts a waiter that could not use a free slot back in a queue of its pool.
+func (d *dispatcher) returnToPool(w *waiter) {
+	p := w.job.pool
+	queue := p.queueFor(w.job)
+	if queue == &p.waiting && d.pools.leastBusy(w.job, nil) == nil {
+		queue = &p.unplaceable
+	}
+	if g := d.limits.groups.of(w.job); g != nil && g.first == w {
+		g.firstQueue = queue
+	}
+	w.waitIn(queue)
 }
 
 func (d *dispatcher) start(w *waiter, node *model.Member) {

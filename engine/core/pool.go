@@ -21,6 +21,9 @@ type pool struct {
 	// labelQueues hold such work for the jobs that have run_on. Each set of labels has its own queue, so that a free slot
 	// on another node does not cause a search through those waiters.
 	labelQueues []*labelQueue
+	// unplaceable holds the work that no node could run when it last had its turn. In another queue it would stay first,
+	// so that the waiter behind it could not keep its reservations of limits.
+	unplaceable heap[*waiter]
 	// fullMessage is the cached result of poolTable.describeFull. fullMessageAt is when it was computed.
 	fullMessage   string
 	fullMessageAt time.Time
@@ -55,7 +58,7 @@ func (p *pool) dropEmptyQueues() {
 
 // queues returns all the queues in which work waits for one of the pool's slots.
 func (p *pool) queues() []*heap[*waiter] {
-	queues := []*heap[*waiter]{&p.waiting}
+	queues := []*heap[*waiter]{&p.waiting, &p.unplaceable}
 	for _, q := range p.labelQueues {
 		queues = append(queues, &q.waiting)
 	}
@@ -154,7 +157,7 @@ func (t *poolTable) hasFreeSlot(p *pool, labels config.Labels, node string) bool
 
 // countWaiting returns how many waiters need a slot of the pool. It leaves out those whose labels no node has.
 func (t *poolTable) countWaiting(p *pool, count func(*heap[*waiter]) int) int {
-	n := count(&p.waiting)
+	n := count(&p.waiting) + count(&p.unplaceable)
 	for _, q := range p.labelQueues {
 		if t.anyHasLabels(q.labels) {
 			n += count(&q.waiting)
@@ -170,8 +173,10 @@ func (t *poolTable) nextQueue(pools []*pool) (next *heap[*waiter]) {
 		return queue.len() > 0 && (next == nil || queue.entries[0].rank.before(next.entries[0].rank))
 	}
 	for _, p := range pools {
-		if isAhead(&p.waiting) && t.hasFreeSlot(p, nil, "") {
-			next = &p.waiting
+		for _, queue := range [...]*heap[*waiter]{&p.waiting, &p.unplaceable} {
+			if isAhead(queue) && t.hasFreeSlot(p, nil, "") {
+				next = queue
+			}
 		}
 		for _, q := range p.labelQueues {
 			if isAhead(&q.waiting) && t.hasFreeSlot(p, q.labels, q.node) {

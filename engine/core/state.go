@@ -378,7 +378,7 @@ func (s *State) ListenersBusy() bool {
 	}
 	p := s.pools.all[i]
 	awaitsPage := slices.ContainsFunc(s.requests.needPages, func(q *requestQueue) bool { return q.job.IsListener })
-	return awaitsPage || p.waiting.len() > 0 || len(p.runs) > 0
+	return awaitsPage || p.waiting.len()+p.unplaceable.len() > 0 || len(p.runs) > 0
 }
 
 // ErrorListenersPausedByHand lists the scheduler.error listeners that were paused by a command.
