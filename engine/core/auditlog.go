@@ -47,6 +47,7 @@ func (s *step) auditCommand(c *model.Command, reply *model.Reply) {
 		Job: shortenAuditText(c.Job), Trigger: shortenAuditText(c.Trigger), Reason: shortenAuditText(c.Reason),
 		Until: reply.Until, Count: int64(max(len(reply.Runs), len(reply.Names), 1)),
 	}
+	e.Partition = shortenAuditText(c.Partition)
 	e.IsGlob = config.IsGlob(e.Job)
 	if len(reply.Runs) > 0 {
 		e.Run = reply.Runs[0]
@@ -59,6 +60,9 @@ func (s *step) auditCommand(c *model.Command, reply *model.Reply) {
 	}
 	if shared := s.sharedAuditEntry(&e, c.Glob != ""); shared != nil {
 		shared.Count += e.Count
+		if shared.Partition != e.Partition {
+			shared.Partition = ""
+		}
 		if shared.Trigger != e.Trigger {
 			shared.Trigger = ""
 		}

@@ -200,8 +200,9 @@ func (r *reader) overview() *model.Overview {
 	o.UndeliveredAlerts = r.repeater.listUndelivered(maxOverviewItems)
 	o.Stuck = jobs.counts[flagStuck]
 	for _, j := range jobs.indexes[flagStuck].page("", maxOverviewItems) {
-		if run := r.runs.byID[j.Blocking.Run]; run != nil {
-			o.StuckRuns = append(o.StuckRuns, run.record)
+		o.StuckRuns = r.appendStuckRun(o.StuckRuns, j)
+		for p := range j.partitionsInMemory() {
+			o.StuckRuns = r.appendStuckRun(o.StuckRuns, p)
 		}
 	}
 	noTimes := &model.Query{}
@@ -231,4 +232,12 @@ func (r *reader) overview() *model.Overview {
 		})
 	}
 	return o
+}
+
+// appendStuckRun appends the stuck run of a job or partition, if it has one and the list has room.
+func (r *reader) appendStuckRun(list []model.Run, j *job) []model.Run {
+	if run := r.runs.byID[j.Blocking.Run]; run != nil && j.Blocking.Stuck && len(list) < maxOverviewItems {
+		return append(list, run.record)
+	}
+	return list
 }

@@ -179,7 +179,9 @@ func addToOverview(o *model.Overview, job *model.JobView) {
 	o.Unfinished += job.Unfinished
 	o.Queued += job.Queued
 	o.Runs = append(o.Runs, job.Runs...)
-	o.Stuck += int(job.PartitionTotals().Stuck)
+	if job.PartitionTotals().Stuck > 0 && !job.Blocking.Stuck {
+		o.Stuck++
+	}
 	if job.Paused || len(job.PausedTriggers) > 0 || job.PartitionTotals().Paused > 0 {
 		o.PausedJobs = firstItems(append(o.PausedJobs, *job))
 	}

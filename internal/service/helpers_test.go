@@ -77,8 +77,9 @@ func (l *leader) restart() {
 
 func (l *leader) runUntil(at time.Time) { must(l.t, l.node.RunUntil(l.t.Context(), at)) }
 
-func (l *leader) Ask(_ context.Context, query model.Query) (model.Answer, error) {
-	return throughJSON(l.t, l.node.Answer(throughJSON(l.t, query))), nil
+func (l *leader) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
+	answer, err := l.node.Ask(ctx, throughJSON(l.t, query))
+	return throughJSON(l.t, answer), err
 }
 
 func (l *leader) Do(_ context.Context, commands ...model.Command) ([]model.Reply, error) {

@@ -162,7 +162,20 @@ func (s *Service) addUnhealthyPartitions(ctx context.Context, view *model.JobVie
 	if err != nil {
 		return err
 	}
+	useCurrentFailure(job)
 	return s.addPartitionErrors(ctx, job.Partitions.Unhealthy)
+}
+
+// useCurrentFailure makes a failing partition's outcome the job's last outcome. The leader remembers only the latest
+// failure, whose partition may have recovered since.
+func useCurrentFailure(job *client.Job) {
+	var latest *client.Outcome
+	for _, p := range job.Partitions.Unhealthy {
+		if p.Failing && p.Last != nil && (latest == nil || p.Last.FinishedAt.After(latest.FinishedAt.Time)) {
+			latest = p.Last
+		}
+	}
+	job.Last = cmp.Or(latest, job.Last)
 }
 
 // tryAddUnhealthyPartitions stops at the first error and ignores it, because a list of jobs is useful without the names.

@@ -29,6 +29,9 @@ func Partitions(job *model.JobView, records []model.JobRecord) []client.Partitio
 			Paused: job.Paused || v.PausedByHand, Queued: v.Queued, Last: outcome(v.LastOutcome()), LastSuccessAt: Time(v.LastSuccess),
 			Idle: v.Activity != nil && v.Activity.Idle, RemovedAt: Time(v.RemovedAt),
 		}
+		if list[i].Last != nil {
+			list[i].Last.Partition = name
+		}
 		list[i].PausedUntil, list[i].PauseReason = pause(v, "")
 	}
 	return list
