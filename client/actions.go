@@ -102,7 +102,7 @@ type CancelRequest struct {
 	Key       string `json:"key,omitempty" doc:"With job: cancel only the request that has this key."`
 	Queued    bool   `json:"queued,omitempty" doc:"With job: cancel its queued requests, including timers and backfills, instead of its runs in progress."`
 	Through   string `json:"through,omitempty" doc:"With queued: a run id. Requests that were made after that one are not cancelled."`
-	Orphaned  bool   `json:"orphaned,omitempty" doc:"With job: delete its added triggers that the active config does not allow. If the job was removed, also cancel its queued requests."`
+	Orphaned  bool   `json:"orphaned,omitempty" doc:"With job: delete its added triggers that the active config does not allow. If the job or one of its partitions was removed, also cancel their queued requests."`
 }
 
 // BackfillRequest requests runs for a job's past scheduled times.

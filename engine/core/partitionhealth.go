@@ -46,6 +46,9 @@ func (h *healthTracker) recordPartitionOutcome(r *run) {
 	if r.record.Status == model.Succeeded {
 		h.recordDuration(r)
 	}
+	if p != parent && len(parent.fanOut()) > 0 && r.record.CountsAsSuccess() {
+		parent.Failing = false // The job itself fails only for a refused request, and has no runs that could end that.
+	}
 	rows := parent.rows
 	rows.Last = model.PartitionOutcome{Outcome: p.Last, Partition: p.partitionName()}
 	switch {

@@ -157,6 +157,14 @@ func (t *target) partitionFlag(usage string) {
 	_ = t.cmd.RegisterFlagCompletionFunc("partition", t.completePartitions) // The flag exists.
 }
 
+// joinSelected is like joinNames for jobs or triggers, and adds the partition that --partition selects.
+func (t *target) joinSelected(names []string, total int) string {
+	if t.partition == "" {
+		return joinNames(names, total)
+	}
+	return fmt.Sprintf("the partition %s of %s", t.partition, joinNames(names, total))
+}
+
 // withPartition adds --partition to the words of a command, if a partition is given.
 func withPartition(partition string, words ...string) []string {
 	if partition == "" {

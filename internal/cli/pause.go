@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -39,9 +40,9 @@ skipped during the pause, which lasts across reloads and restarts.`,
 		case err != nil:
 			return err
 		case !result.Changed:
-			return t.printReply(result, "already paused: %s", joinNames(result.Names, countNames(&result)))
+			return t.printReply(result, "already paused: %s", t.joinSelected(result.Names, countNames(&result)))
 		}
-		return t.printReply(result, "paused %s%s", joinNames(result.Names, countNames(&result)), describeEnd(result.Until))
+		return t.printReply(result, "paused %s%s", t.joinSelected(result.Names, countNames(&result)), describeEnd(result.Until))
 	})
 	cmd.Flags().StringVar(&request.For, "for", "", "end the pause after this `DURATION`, such as 2h")
 	t.partitionFlag("pause only the partition with this `NAME`")
@@ -124,14 +125,16 @@ func (t *target) printResumed(ctx context.Context, result *client.Result) error 
 	switch {
 	case len(resumed) == 0:
 	case result.Changed:
-		t.printf("resumed %s", joinNames(resumed, resumedCount))
+		t.printf("resumed %s", t.joinSelected(resumed, resumedCount))
 	default:
-		t.printf("not paused by hand: %s", joinNames(resumed, resumedCount))
+		t.printf("not paused by hand: %s", t.joinSelected(resumed, resumedCount))
 	}
 	const maxExplained = 10
 	for _, name := range stillPaused[:min(len(stillPaused), maxExplained)] {
 		if job, err := t.client.Job(ctx, name); err == nil && job.PausedInFile {
 			t.printf("%s is still paused, because the file has `paused: true`", name)
+		} else if t.partition != "" && job.Paused {
+			t.printf("%s is still paused, because the whole job is; to resume it:  %s", event.Subject(name, t.partition), t.commandLine("resume", name))
 		} else {
 			t.printf("%s is still paused, because it was paused separately; to resume it:  %s", name, t.commandLine("resume", name))
 		}

@@ -64,6 +64,9 @@ func (s *Service) cancelByKey(ctx context.Context, job, partition, key string) (
 // So are the retries of partitions, which may not be in the leader's memory.
 func (s *Service) cancelInProgress(ctx context.Context, job, partition string) (client.Result, error) {
 	var result client.Result
+	if err := s.checkPartitionKnown(ctx, job, partition); err != nil {
+		return result, err
+	}
 	err := s.eachPage(ctx, store.RunFilter{Job: job, Partition: onlyPartition(partition), Status: model.Retrying}, func(page []model.Run) (bool, error) {
 		hasPartitions := slices.ContainsFunc(page, func(r model.Run) bool { return r.Partition != "" })
 		if model.SizeOf(page) < model.PageBytes && !hasPartitions {
@@ -112,22 +115,42 @@ func (s *Service) cancelQueued(ctx context.Context, job, partition string, throu
 	return result, nil
 }
 
-// cancelOrphaned deletes the added triggers that cannot run, and the queued requests of a removed job.
+// cancelOrphaned deletes the added triggers that cannot run, and the queued requests of a removed job or partition.
 func (s *Service) cancelOrphaned(ctx context.Context, job string) (client.Result, error) {
 	var result client.Result
 	answer, err := s.askJob(ctx, model.Query{Job: job, NoTriggers: true})
 	if err != nil {
 		return result, err
 	}
-	if orphans := answer.Jobs[0].Orphans; orphans != nil && orphans.Requests > 0 {
+	switch view := &answer.Jobs[0]; {
+	case view.Partitioning.FansOut():
+		err = s.cancelInRemovedPartitions(ctx, view, &result)
+	case view.Orphans != nil && view.Orphans.Requests > 0:
 		result, err = s.cancelQueued(ctx, job, "", 0)
-		if err != nil {
-			return result, err
-		}
+	}
+	if err != nil {
+		return result, err
 	}
 	reply, err := s.do(ctx, model.Command{Verb: model.DoRemoveOrphans, Job: job})
 	addReply(&result, &reply)
 	return result, err
+}
+
+// cancelInRemovedPartitions cancels the queued requests of the job's removed partitions, and adds them to result.
+func (s *Service) cancelInRemovedPartitions(ctx context.Context, job *model.JobView, result *client.Result) error {
+	var removed []string
+	err := s.eachPartition(ctx, job, store.PartitionFilter{Limit: partitionPageSize}, func(record *model.JobRecord) bool {
+		if !record.RemovedAt.IsZero() && record.Queued > 0 {
+			removed = append(removed, partitionName(record))
+		}
+		return true
+	})
+	for i := 0; err == nil && i < len(removed); i++ {
+		err = s.eachPage(ctx, store.RunFilter{Job: job.Key, Partition: &removed[i], Status: model.Queued}, func(page []model.Run) (bool, error) {
+			return true, s.cancelRecords(ctx, page, result)
+		})
+	}
+	return err
 }
 
 // cancelRecords cancels the records in one commit, and adds them to result.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
@@ -225,5 +226,33 @@ func TestCancellingInPartitions(t *testing.T) {
 		if result, err := s.Cancel(t.Context(), c.request); err != nil || result.Count != c.want {
 			t.Errorf("%+v cancelled %d runs, want %d: %v", c.request, result.Count, c.want, err)
 		}
+	}
+}
+
+func TestCancellingOrphansKeepsTheRequestsOfOtherPartitions(t *testing.T) {
+	l := startLeader(t, tenantJobs)
+	_, err := l.service().Trigger(t.Context(), client.TriggerRequest{Job: "bill", At: march(9)})
+	must(t, err)
+	l.reload(strings.Replace(tenantJobs, "acme, ", "", 1))
+	_, err = l.service().Cancel(t.Context(), client.CancelRequest{Job: "bill", Orphaned: true})
+	must(t, err)
+	page, err := l.service().Runs(t.Context(), client.RunsQuery{Job: "bill", Status: client.Cancelled, Limit: 10})
+	if err != nil || len(page.Runs) != 1 || page.Runs[0].Partition != "acme" {
+		t.Errorf("cancelled %+v: %v", page.Runs, err)
+	}
+}
+
+func TestTheStatusListsAPartitionsStuckRun(t *testing.T) {
+	l := startLeader(t, tenantJobs)
+	l.node.Work = func(s *model.Start) (time.Duration, model.Result) {
+		if s.Partition == "globex" {
+			return 30 * 24 * time.Hour, model.Result{Status: model.Succeeded}
+		}
+		return l.work(s)
+	}
+	l.runUntil(march(5))
+	status, err := l.service().Status(t.Context(), func() engine.Health { return engine.Health{} })
+	if err != nil || len(status.Stuck) != 1 || status.Stuck[0].Partition != "globex" {
+		t.Errorf("the stuck runs are %+v: %v", status.Stuck, err)
 	}
 }
