@@ -159,6 +159,8 @@ type Trigger struct {
 	Overdue       bool     `json:"overdue,omitempty"`
 	Last          *Outcome `json:"last,omitempty"`
 	LastSuccessAt Time     `json:"last_success_at,omitzero"`
+	// After is set for an after trigger.
+	After *After `json:"after,omitempty"`
 	// Timed is false for an after or watch trigger, which has none of the fields below.
 	Timed bool `json:"timed"`
 	// FromFinish is true if the interval counts from the end of the previous run. AwaitedRun is that run, until it ends.
@@ -175,6 +177,29 @@ type Trigger struct {
 	Held   event.Reason `json:"held,omitempty"`
 	HeldBy string       `json:"held_by,omitempty"`
 }
+
+// After says what an after trigger waits for.
+type After struct {
+	// Jobs are the keys of the parent jobs.
+	Jobs []string `json:"jobs"`
+	// Mode is AfterAll or AfterAny.
+	Mode AfterMode `json:"mode"`
+	// Statuses are the outcomes of a parent that count.
+	Statuses []string `json:"statuses"`
+	// Within is how far apart the parents' scheduled times may be, in the config's format, such as 6h.
+	Within string `json:"within,omitempty"`
+}
+
+// AfterMode says whether an after trigger waits for several jobs.
+type AfterMode string
+
+// The modes.
+const (
+	// AfterAll starts one run when all the jobs have succeeded.
+	AfterAll AfterMode = "all"
+	// AfterAny starts a run after one job. Each job in a list has its own trigger.
+	AfterAny AfterMode = "any"
+)
 
 // TimelineQuery selects a time range and a page of at most 200 jobs.
 type TimelineQuery struct {

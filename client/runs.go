@@ -203,7 +203,7 @@ const (
 	CauseRejected   Cause = "edit-rejected"
 	CausePruned     Cause = "pruned"
 	// CauseUpstream means that the job runs after another, which has not started it. Why.Run
-	// then belongs to the first job in that chain that has a cause of its own.
+	// is then the job's own skipped record, or belongs to the first job in that chain that has a cause of its own.
 	CauseUpstream Cause = "upstream"
 	// CauseScheduled is a scheduled time in the future.
 	CauseScheduled Cause = "scheduled"

@@ -2,8 +2,10 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
@@ -14,9 +16,12 @@ type afterSetting struct {
 	items []afterItem
 }
 
+// afterItem defines one trigger.
 type afterItem struct {
-	job      string
+	parents  []Parent
 	statuses []string
+	all      bool
+	within   time.Duration
 	pos      data.Position
 }
 
@@ -24,34 +29,77 @@ func (l *afterSetting) parse(p *parser, e entry) bool {
 	if e.Value.Kind == data.Null {
 		return p.reportWrongType(e, e.Value)
 	}
-	items := listOf(e.Value)
-	for _, item := range items {
-		if parsed, ok := p.parseAfterItem(entry{&data.Field{Key: e.Key, Value: item}, e.hint}); ok {
-			l.items = append(l.items, parsed)
-		}
+	ok := true
+	values := listOf(e.Value)
+	namesOneJobEach := true
+	for _, value := range values {
+		items := p.parseAfterItem(entry{&data.Field{Key: e.Key, Value: value}, e.hint})
+		ok = ok && len(items) > 0
+		namesOneJobEach = namesOneJobEach && len(items) == 1 && !items[0].all
+		l.items = append(l.items, items...)
 	}
-	return p.expectNonEmpty(e) && len(l.items) == len(items)
+	if len(values) > 1 && namesOneJobEach {
+		p.warn(e.Value.Pos, "a list in after means any: the job runs after each of these jobs, and does not wait for the others",
+			"write {any: [...]} to keep that, or {all: [...]} to wait for all of them")
+	}
+	return p.expectNonEmpty(e) && ok
 }
 
-func (p *parser) parseAfterItem(e entry) (afterItem, bool) {
+// parseAfterItem returns the triggers that a name or a map defines, or nil if it is invalid.
+func (p *parser) parseAfterItem(e entry) []afterItem {
 	var nested nestedTable[afterKeys, *afterKeys]
 	k := &nested.table
-	statuses := []string{statusSucceeded}
 	if e.Value.Kind != data.Map {
-		ok := k.job.parse(p, e)
-		return afterItem{k.job.value, statuses, e.Value.Pos}, ok
+		if !k.job.parse(p, e) {
+			return nil
+		}
+		return []afterItem{newAfterItem(k.job.value, e.Value.Pos, nil)}
 	}
-	if !nested.parse(p, e) {
-		return afterItem{}, false
+	if !nested.parse(p, e) || !p.checkAfterKeys(k, e.Value.Pos) {
+		return nil
 	}
-	if !k.job.isSet() {
-		p.report(e.Value.Pos, "after needs a job", "give it one, such as {job: extract}")
-		return afterItem{}, false
+	switch {
+	case k.all.isSet():
+		item := afterItem{statuses: []string{statusSucceeded}, all: true, within: k.within.value, pos: k.all.pos()}
+		for i, name := range k.all.get() {
+			item.parents = append(item.parents, Parent{Job: name, Pos: k.all.items[i].Pos})
+		}
+		return []afterItem{item}
+	case k.any.isSet():
+		var items []afterItem
+		for i, name := range k.any.get() {
+			items = append(items, newAfterItem(name, k.any.items[i].Pos, k.status.chosen))
+		}
+		return items
 	}
-	if k.status.isSet() {
-		statuses = k.status.chosen
+	return []afterItem{newAfterItem(k.job.value, k.job.pos(), k.status.chosen)}
+}
+
+func newAfterItem(job string, pos data.Position, statuses []string) afterItem {
+	if len(statuses) == 0 {
+		statuses = []string{statusSucceeded}
 	}
-	return afterItem{k.job.value, statuses, k.job.pos()}, true
+	return afterItem{parents: []Parent{{Job: job, Pos: pos}}, statuses: statuses, pos: pos}
+}
+
+// checkAfterKeys reports keys that cannot be used together, and returns false if there are any.
+func (p *parser) checkAfterKeys(k *afterKeys, pos data.Position) bool {
+	given := slices.DeleteFunc(keysNamed(k.keys(), "job", "all", "any"), func(k key) bool { return !k.setting.source().isSet() })
+	switch {
+	case len(given) == 0:
+		p.report(pos, "after needs a job", "give it one, such as {job: extract}, or several, such as {all: [extract, clean]}")
+	case len(given) > 1:
+		p.rejectKeys(given[1:], "cannot be used with "+given[0].name, "keep one of them, or list them as separate triggers")
+	case k.all.isSet() && k.status.isSet():
+		p.rejectKeys(keysNamed(k.keys(), "status"), "cannot be used with all, which waits for successes", "remove it, or use any")
+	case !k.all.isSet() && k.within.isSet():
+		p.rejectKeys(keysNamed(k.keys(), "within"), "has no effect without all", "remove it, or list the jobs under all")
+	case len(k.all.items) > maxJoinParents:
+		p.report(k.all.pos(), fmt.Sprintf("all can name at most %d jobs", maxJoinParents), "make them one job with for_each, or join them in groups")
+	default:
+		return true
+	}
+	return false
 }
 
 // linkJobs completes the after and watch triggers. It runs once every job is known.
@@ -61,32 +109,49 @@ func (p *parser) linkJobs() {
 			continue
 		}
 		for _, after := range job.After {
-			after.Job = p.resolveAfter(job, after)
-			if parent := p.jobs[after.Job].job; parent != nil {
-				after.FormerKeys = parent.RenamedFrom
-			}
+			p.linkParents(job, after)
 			after.describe()
 		}
 		p.checkDuplicateLabels(job)
 		job.Digest = p.digestRequestTriggers(job)
 	}
 	p.checkCycles()
+	p.checkJoins()
 }
 
-// resolveAfter returns the key of the job that after names. It tries the name as a key first, and
+// linkParents resolves the names of a trigger's parents, and sorts the parents by key.
+func (p *parser) linkParents(job *Job, after *AfterTrigger) {
+	for i := range after.Parents {
+		parent := &after.Parents[i]
+		def := p.resolveParent(job, parent)
+		if def == nil {
+			continue
+		}
+		parent.Job = def.Key
+		parent.FormerKeys = def.RenamedFrom
+		parent.SamePartition = job.partitionedLike(&def.Partitioning)
+		parent.AllPartitions = def.FansOut() && !parent.SamePartition && after.WaitsForSuccess()
+		if slices.ContainsFunc(after.Parents[:i], func(other Parent) bool { return other.Job == def.Key }) {
+			p.report(parent.Pos, "all names "+quote(def.Key)+" twice", "remove one of the two")
+		}
+	}
+	slices.SortStableFunc(after.Parents, func(a, b Parent) int { return strings.Compare(a.Job, b.Job) })
+}
+
+// resolveParent returns the job that after names, or nil. It tries the name as a key first, and
 // then as a name in the job's own group.
-func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
+func (p *parser) resolveParent(job *Job, parent *Parent) *Job {
 	prefix := job.groupPrefix()
-	found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job)
+	found := cmp.Or(p.jobs[parent.Job].job, p.jobs[prefix+parent.Job].job)
 	switch {
 	case found == nil:
-		p.report(after.Pos, "no job named "+quote(after.Job), p.suggestJob(after.Job, job, prefix))
+		p.report(parent.Pos, "no job named "+quote(parent.Job), p.suggestJob(parent.Job, job, prefix))
 	case found.Listener != nil:
-		p.report(after.Pos, quote(after.Job)+" is a listener, and after can only name a job", "name a job, or add a listener for the same events")
+		p.report(parent.Pos, quote(parent.Job)+" is a listener, and after can only name a job", "name a job, or add a listener for the same events")
 	default:
-		return found.Key
+		return found
 	}
-	return after.Job
+	return nil
 }
 
 // groupPrefix returns the job's group and a slash, or "" if it has no group.
@@ -117,19 +182,36 @@ func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 // describe sets the description and the default label. Both are part of stored job digests, so
 // their wording must not change.
 func (a *AfterTrigger) describe() {
-	label := "after " + a.Job
-	if !slices.Equal(a.Statuses, []string{statusSucceeded}) {
+	if a.All {
+		a.describeAll()
+		return
+	}
+	parent := &a.Parents[0]
+	label := "after " + parent.Job
+	if !a.WaitsForSuccess() {
 		label += " " + joinOr(a.Statuses)
 	}
 	a.Label = cmp.Or(a.Label, label)
 	verbs := strings.NewReplacer("succeeded", "succeeds", "failed", "fails", "cancelled", "is cancelled", "interrupted", "is interrupted")
-	a.Description = "each time " + a.Job + " " + verbs.Replace(joinOr(a.Statuses))
+	a.Description = "each time " + parent.Job + " " + verbs.Replace(joinOr(a.Statuses))
+	if parent.AllPartitions {
+		a.Description += " in all its partitions"
+	}
 }
 
-// pathEntry is a job on the path of a depth-first search. next is the index in job.After to follow next.
+func (a *AfterTrigger) describeAll() {
+	keys := strings.Join(a.ParentKeys(), ", ")
+	a.Label = cmp.Or(a.Label, "after all of "+keys)
+	a.Description = "when all of " + keys + " have succeeded for the same scheduled time"
+	if a.Within > 0 {
+		a.Description = "when all of " + keys + " have succeeded for scheduled times within " + formatDuration(a.Within)
+	}
+}
+
+// pathEntry is a job on the path of a depth-first search, with the parents that remain to be visited.
 type pathEntry struct {
-	job  *Job
-	next int
+	job     *Job
+	parents []Parent
 }
 
 // checkCycles reports cycles of after triggers. It uses an explicit stack, because a chain can include every job.
@@ -141,21 +223,21 @@ func (p *parser) checkCycles() {
 			continue
 		}
 		depth[root] = 0
-		for path := []pathEntry{{job: root}}; len(path) > 0; {
+		for path := []pathEntry{{root, root.Parents()}}; len(path) > 0; {
 			top := &path[len(path)-1]
-			if top.next == len(top.job.After) {
+			if len(top.parents) == 0 {
 				depth[top.job] = done
 				path = path[:len(path)-1]
 				continue
 			}
-			after := top.job.After[top.next]
-			top.next++
-			other := p.jobs[after.Job].job
+			parent := top.parents[0]
+			top.parents = top.parents[1:]
+			other := p.jobs[parent.Job].job
 			if at, seen := depth[other]; !seen && other != nil {
 				depth[other] = len(path)
-				path = append(path, pathEntry{job: other})
+				path = append(path, pathEntry{other, other.Parents()})
 			} else if seen && at != done {
-				p.report(after.Pos, "these after triggers form a cycle: "+formatCycle(path[at:]), "remove one of these triggers")
+				p.report(parent.Pos, "these after triggers form a cycle: "+formatCycle(path[at:]), "remove one of these triggers")
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func (j *Job) keyDigests() keyDigests {
 	}
 	k.addData(j)
 	for _, after := range j.After {
-		k.add("after", digestMeaning(after.Own).text(after.Label).text(after.Job).set(after.Statuses))
+		k.add("after", digestMeaning(after.Own).text(after.Label).text(after.Description).parents(after).set(after.Statuses))
 	}
 	for _, watch := range j.Watches {
 		k.add("watch", digestMeaning(watch.Own).text(watch.Label).text(watch.Description))

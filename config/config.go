@@ -37,6 +37,8 @@ type Config struct {
 	refusals  Problems
 	jobsByKey map[string]*Job
 	followers map[string][]*Job
+	// joinInputs has an entry for each job whose outcomes a join needs. It lists the inputs that those joins' jobs declare.
+	joinInputs map[string][]string
 	// jobHashes is sorted by hash.
 	jobHashes []jobHash
 	// renames maps each key under renamed_from to the job that lists it.

@@ -49,7 +49,7 @@ func describeRequestTriggers(job *Job) (lines []string) {
 			unless("priority", c.Priority, 5), unless("own", show(c.Own), "{}"), unless("data", show(c.Data), show(job.Data))))
 	}
 	for _, after := range job.After {
-		add(after.RequestTrigger, after.Job, after.Statuses)
+		add(after.RequestTrigger, strings.Join(after.ParentKeys(), " "), after.Statuses)
 	}
 	for _, watch := range job.Watches {
 		add(watch.RequestTrigger, watch.Glob, watch.Settle)

@@ -66,14 +66,17 @@ func (c *Config) indexJobs() {
 	c.jobHashes = make([]jobHash, len(c.Jobs))
 	for i, job := range c.Jobs {
 		c.jobsByKey[job.Key] = job
-		for _, after := range job.After {
-			followers := c.followers[after.Job]
+		hash := digest(job.Digest).text(job.Refusals.Error())
+		for _, parent := range job.Parents() {
+			hash = hash.set(parent.FormerKeys) // A queued run may have the parent's results under one of these.
+			followers := c.followers[parent.Job]
 			if len(followers) == 0 || followers[len(followers)-1] != job {
-				c.followers[after.Job] = append(followers, job)
+				c.followers[parent.Job] = append(followers, job)
 			}
 		}
-		c.jobHashes[i] = jobHash{digest(job.Digest).text(job.Refusals.Error()), i}
+		c.jobHashes[i] = jobHash{hash, i}
 	}
+	c.indexJoins()
 	slices.SortFunc(c.jobHashes, func(a, b jobHash) int { return cmp.Compare(a.hash, b.hash) })
 }
 

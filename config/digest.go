@@ -69,6 +69,18 @@ func (d digest) policy(p *triggerPolicy) digest {
 	return d.text(p.timezone).text(p.exclude).text(p.onExcluded).text(p.misfire).number(uint64(p.jitter))
 }
 
+// parents adds the jobs that an after trigger names. It adds only the key of a parent that has no partitions, so that
+// the digests in existing stores stay valid.
+func (d digest) parents(after *AfterTrigger) digest {
+	for _, parent := range after.Parents {
+		d = d.text(parent.Job)
+		if parent.SamePartition || parent.AllPartitions {
+			d = d.flags(parent.SamePartition, parent.AllPartitions)
+		}
+	}
+	return d
+}
+
 // final returns the digest as a number. It is never 0, which means "no job" in a store.
 func (d digest) final() uint64 { return max(uint64(d), 1) }
 
@@ -162,7 +174,7 @@ func (p *parser) digestRequestTriggers(job *Job) uint64 {
 		return p.summarise(t.Data).digest.text(t.Label).text(t.Description).number(uint64(t.Priority))
 	}
 	for _, after := range job.After {
-		triggers.add(common(&after.RequestTrigger).text(after.Job).set(after.Statuses))
+		triggers.add(common(&after.RequestTrigger).parents(after).set(after.Statuses))
 	}
 	for _, watch := range job.Watches {
 		// The description has the relative glob. The absolute one would change if the config were moved.

@@ -57,7 +57,7 @@ func TestEveryKeyAffectsTheDigest(t *testing.T) {
 		}},
 		{&triggerKeys{}, []string{inTrigger("%s"), inTrigger("every: 1h, %s"), inTrigger("name: a, every: 1h, exclude: b, %s"), inTrigger("watch: a, %s"), inTrigger("cron: '@daily', %s")}},
 		{&retryKeys{}, []string{inJob(job + "retry: {%s}"), inJob(job + "retry: {attempts: 2, %s}")}},
-		{&afterKeys{}, []string{inJob(job + "after: {%s}"), inJob(job + "after: {job: b, %s}")}},
+		{&afterKeys{}, []string{inJob(job + "after: {%s}"), inJob(job + "after: {job: b, %s}"), inJob(job + "after: {all: [b, c], %s}")}},
 		{&listenerKeys{}, []string{
 			inListener(job + "events: job.failing, %s"), inListener("command: x, veto: true, %s"), inListener("name: a, veto: true, %s"),
 		}},

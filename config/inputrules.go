@@ -115,12 +115,27 @@ func (p *parser) checkTriggersSupplyInputs(job *Job) {
 			p.report(t.Pos, cause, "give the input a default and do not require it")
 		}
 		for _, t := range job.After {
-			parent := p.jobs[t.Job].job
-			if parent != nil && !p.cfg.incomplete[parent] && !slices.Contains(parent.Inputs, name) {
-				p.report(t.Pos, cause, "add it to the inputs of "+quote(parent.Key)+", or give it a default and do not require it")
+			if slices.ContainsFunc(t.Parents, func(parent Parent) bool { return p.maySupplyInput(parent, name) }) {
+				continue
 			}
+			parent := p.jobs[t.Parents[0].Job].job
+			fix := "add it to the inputs of " + quote(parent.Key)
+			if name == parent.PartitionInput() {
+				fix = "add partition_by: " + name + ", so that the job runs after each partition of " + quote(parent.Key)
+			}
+			p.report(t.Pos, cause, fix+", or give it a default and do not require it")
 		}
 	}
+}
+
+// maySupplyInput reports whether a parent passes the input on. It also returns true if the parent has errors.
+func (p *parser) maySupplyInput(parent Parent, name string) bool {
+	def := p.jobs[parent.Job].job
+	if def == nil || p.cfg.incomplete[def] {
+		return true
+	}
+	// If the trigger waits for all partitions, the input that names them has no single value.
+	return slices.Contains(def.Inputs, name) && (!parent.AllPartitions || name != def.PartitionInput())
 }
 
 // problemsIn returns the Problem that err holds, or nil.

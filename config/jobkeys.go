@@ -77,8 +77,8 @@ type requestTriggerKeys struct {
 
 func (k *requestTriggerKeys) keys() []key {
 	return []key{
-		{"after", &k.after, "the job to wait for, such as extract or {job: extract, status: [failed]}",
-			"", "Another job's key, or a map of `job` and `status`. This job runs each time a run of the other job ends with that status."},
+		{"after", &k.after, "the job to wait for, such as extract, {all: [extract, clean]} or {job: extract, status: [failed]}",
+			"", "Another job's key, or a map of the keys below. This job runs each time a run of the other job ends with the given status."},
 		{"watch", &k.watch, `a glob of files, such as "inbox/*.csv"`,
 			"", "A glob. The job runs once for each matching file that exists, appears or changes."},
 		{"settle", &k.settle, "the time that a watched file must stay unchanged, such as 2s",
@@ -87,8 +87,10 @@ func (k *requestTriggerKeys) keys() []key {
 }
 
 type afterKeys struct {
-	job    stringSetting
-	status choiceListSetting
+	job      stringSetting
+	all, any nonEmptyListSetting
+	within   positiveDurationSetting
+	status   choiceListSetting
 }
 
 const statusSucceeded = "succeeded"
@@ -96,9 +98,15 @@ const statusSucceeded = "succeeded"
 func (k *afterKeys) keys() []key {
 	return []key{
 		{"job", &k.job, "the name of a job, or group/name",
-			required, "The other job's key. If no job has that key, the name is looked up in this job's group."},
+			"", "The other job's key. If no job has that key, the name is looked up in this job's group."},
+		{"any", &k.any, "a list of jobs, such as [extract, clean]",
+			"", "In place of `job`, a list of jobs. This job runs after each of them, and does not wait for the others."},
+		{"all", &k.all, "a list of jobs, such as [extract, clean]",
+			"", "In place of `job`, a list of up to 50 jobs. This job runs once when all of them have succeeded for the same scheduled time."},
+		{"within", &k.within, "how far apart the jobs' scheduled times may be, such as 6h",
+			"", "With `all`, how far apart the jobs' scheduled times may be."},
 		{"status", k.status.withOptions(statusSucceeded, "failed", "cancelled", "interrupted"), "a list of run statuses, such as [succeeded, failed]",
-			"`succeeded`", "Any of `succeeded`, `failed`, `cancelled` and `interrupted`."},
+			"`succeeded`", "Any of `succeeded`, `failed`, `cancelled` and `interrupted`. It cannot be used with `all`."},
 	}
 }
 

@@ -173,7 +173,7 @@ func checkInvariants(t *testing.T, cfg *Config) {
 			t.Errorf("bad job %+v", job)
 		}
 		for _, after := range job.After {
-			if len(after.Statuses) == 0 || !slices.ContainsFunc(cfg.Jobs, func(j *Job) bool { return j.Key == after.Job && j != job }) {
+			if len(after.Statuses) == 0 || !slices.ContainsFunc(cfg.Jobs, func(j *Job) bool { return j.Key == after.Parents[0].Job && j != job }) {
 				t.Errorf("bad after %+v", after)
 			}
 		}

@@ -62,7 +62,8 @@ type parser struct {
 	secrets       map[data.Ref]bool
 	varReferences map[data.Position]string // A ${var:NAME} that was replaced in the scalar at each position.
 
-	unions map[string]*schedule.Calendar // A cache for lookUpCalendar.
+	unions     map[string]*schedule.Calendar // A cache for lookUpCalendar.
+	coinciding map[[2]digest]bool            // A cache for mayCoincide.
 
 	documents map[string]*yamltree.Document
 	problems  map[Problem]bool

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,15 +41,58 @@ func (j *Job) RequestTriggers() (triggers []*RequestTrigger) {
 	return triggers
 }
 
-// AfterTrigger runs a job when a run of another one ends.
+// AfterTrigger runs a job when a run of another one ends, or when several others have succeeded.
 type AfterTrigger struct {
 	RequestTrigger
-	// Job is the other job's key.
-	Job string
-	// FormerKeys are the other job's renamed_from.
-	FormerKeys []string
+	// Parents are sorted by key. There is only one, unless All is set.
+	Parents []Parent
 	// Statuses are among succeeded, failed, cancelled and interrupted.
 	Statuses []string
+	// All means that the trigger was written with the key all. Within is how far apart the parents' scheduled times may be.
+	All    bool
+	Within time.Duration
+}
+
+// Parent is a job that an after trigger names.
+type Parent struct {
+	// Job is its key, and FormerKeys are its renamed_from.
+	Job        string
+	FormerKeys []string
+	// SamePartition means that both jobs are partitioned the same way, so each partition follows the one with its name.
+	// AllPartitions means that the trigger waits for all of the parent's partitions to succeed.
+	SamePartition, AllPartitions bool
+	Pos                          data.Position
+}
+
+// WaitsForSuccess reports whether only a success starts a run.
+func (a *AfterTrigger) WaitsForSuccess() bool {
+	return len(a.Statuses) == 1 && a.Statuses[0] == statusSucceeded
+}
+
+// ParentKeys returns the keys of the trigger's parents.
+func (a *AfterTrigger) ParentKeys() []string {
+	keys := make([]string, len(a.Parents))
+	for i := range a.Parents {
+		keys[i] = a.Parents[i].Job
+	}
+	return keys
+}
+
+// Parent returns the trigger's parent with that key, or nil.
+func (a *AfterTrigger) Parent(key string) *Parent {
+	i := slices.IndexFunc(a.Parents, func(p Parent) bool { return p.Job == key })
+	if i < 0 {
+		return nil
+	}
+	return &a.Parents[i]
+}
+
+// Parents lists the parents of all the job's after triggers. A job is listed once for each trigger that names it.
+func (j *Job) Parents() (parents []Parent) {
+	for _, after := range j.After {
+		parents = append(parents, after.Parents...)
+	}
+	return parents
 }
 
 // WatchTrigger runs a job for each file that matches a glob.
@@ -106,7 +150,7 @@ func (p *parser) addRequestTriggers(job *Job, k *triggerKeys, pos data.Position)
 		p.cfg.incomplete[job] = true
 	}
 	for _, item := range k.after.items {
-		after := &AfterTrigger{RequestTrigger: common, Job: item.job, Statuses: item.statuses}
+		after := &AfterTrigger{RequestTrigger: common, Parents: item.parents, Statuses: item.statuses, All: item.all, Within: item.within}
 		after.Pos = item.pos
 		job.After = append(job.After, after)
 	}

@@ -7,12 +7,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// parent returns the after trigger for the job that a reference names, or nil. As in after, the name is a key, or a
-// name in the job's own group.
-func (j *Job) parent(name string) *AfterTrigger {
+// parent returns the parent that a reference names, or nil. As in after, the name is a key, or a name in the job's own
+// group.
+func (j *Job) parent(name string) *Parent {
 	for _, key := range []string{name, j.groupPrefix() + name} {
-		if i := slices.IndexFunc(j.After, func(a *AfterTrigger) bool { return a.Job == key }); i >= 0 {
-			return j.After[i]
+		for _, after := range j.After {
+			if parent := after.Parent(key); parent != nil {
+				return parent
+			}
 		}
 	}
 	return nil
@@ -21,8 +23,8 @@ func (j *Job) parent(name string) *AfterTrigger {
 // ParentKeys returns the keys under which a run may have the results of the job that a reference names. There can be
 // several, because that job may have been renamed since the run was queued.
 func (j *Job) ParentKeys(name string) []string {
-	if after := j.parent(name); after != nil {
-		return append([]string{after.Job}, after.FormerKeys...)
+	if parent := j.parent(name); parent != nil {
+		return append([]string{parent.Job}, parent.FormerKeys...)
 	}
 	// The reference is in the stored data of a trigger that has since been removed.
 	return []string{name, j.groupPrefix() + name}
@@ -75,18 +77,34 @@ func (p *parser) checkResultReferences(job *Job) {
 		return
 	}
 	for _, t := range job.Triggers {
-		p.checkTriggerHasResults(job, t.Data, t.Pos, "")
+		p.checkTriggerHasResults(job, t.Data, t.Pos, nil)
 	}
 	for _, t := range job.Watches {
-		p.checkTriggerHasResults(job, t.Data, t.Pos, "")
+		p.checkTriggerHasResults(job, t.Data, t.Pos, nil)
 	}
 	for _, t := range job.After {
-		source := ""
+		p.checkParentHasOneRun(job, t)
+		var sources []string
 		if slices.Contains(t.Statuses, statusSucceeded) {
-			source = t.Job
+			sources = t.ParentKeys()
 		}
-		p.checkTriggerHasResults(job, t.Data, t.Pos, source)
+		p.checkTriggerHasResults(job, t.Data, t.Pos, sources)
 	}
+}
+
+// checkParentHasOneRun reports a reference to a parent whose partitions the trigger waits for. Each of them has its own
+// results.
+func (p *parser) checkParentHasOneRun(job *Job, after *AfterTrigger) {
+	eachRef(after.Data, func(in *data.Value, ref data.Ref) {
+		if ref.Kind != data.RefAfter {
+			return
+		}
+		name, _ := ref.Result()
+		if parent := after.Parent(job.parent(name).Job); parent != nil && parent.AllPartitions {
+			p.report(in.Pos, fmt.Sprintf("%s has no single value, because %s waits for all the partitions of %s", ref, quote(job.Key), quote(parent.Job)),
+				"partition both jobs the same way, or pass the values through a file or a database")
+		}
+	})
 }
 
 func (p *parser) reportNotFollowed(job *Job, pos data.Position, ref data.Ref) {
@@ -97,21 +115,21 @@ func (p *parser) reportNotFollowed(job *Job, pos data.Position, ref data.Ref) {
 	name, _ := ref.Result()
 	remedy := "add after: " + name
 	var parents []string
-	for _, after := range job.After {
-		parents = append(parents, after.Job)
-		if slices.Contains(after.FormerKeys, name) || slices.Contains(after.FormerKeys, job.groupPrefix()+name) {
-			remedy = "write its new name, " + quote(after.Job)
+	for _, parent := range job.Parents() {
+		parents = append(parents, parent.Job)
+		if slices.Contains(parent.FormerKeys, name) || slices.Contains(parent.FormerKeys, job.groupPrefix()+name) {
+			remedy = "write its new name, " + quote(parent.Job)
 		}
 	}
 	p.report(pos, fmt.Sprintf("%s names the job %s, which %s does not run after", ref, quote(name), quote(job.Key)), suggest(name, parents, remedy))
 }
 
-// checkTriggerHasResults reports a trigger whose runs would all fail for lack of a result. source is the key of the job
-// whose results the trigger passes on, or "".
-func (p *parser) checkTriggerHasResults(job *Job, v *data.Value, trigger data.Position, source string) {
+// checkTriggerHasResults reports a trigger whose runs would all fail for lack of a result. sources are the keys of the
+// jobs whose results the trigger passes on.
+func (p *parser) checkTriggerHasResults(job *Job, v *data.Value, trigger data.Position, sources []string) {
 	pos, ref := findRef(v, func(ref data.Ref) bool {
 		name, _ := ref.Result()
-		return needsResult(ref) && job.parent(name).Job != source
+		return needsResult(ref) && !slices.Contains(sources, job.parent(name).Job)
 	})
 	if ref == nil {
 		return

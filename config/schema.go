@@ -98,6 +98,11 @@ func addRules(f *data.EditorSchema, t table) {
 		for _, kind := range []string{"after", "watch"} {
 			maps.Copy(f.Dependencies[kind].Properties, forbidKeys("timezone", "exclude", "on_excluded", "misfire", "jitter").Properties)
 		}
+	case *afterKeys:
+		f.AnyOf = requireAnyKey("job", "all", "any").AnyOf
+		f.Dependencies["all"] = forbidKeys("job", "any", "status")
+		f.Dependencies["any"] = forbidKeys("job")
+		f.Dependencies["within"] = requireKey("all")
 	case *listenerKeys:
 		addShortFormRules(f)
 		f.AnyOf = requireAnyKey("command", "plugin", "env", "dir", "image").AnyOf

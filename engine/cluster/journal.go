@@ -71,12 +71,15 @@ func cloneChanges(c *model.Changes) (bytes int) {
 		}
 		return !fits
 	})
-	bytes += recordOverhead * (1 + len(c.Jobs) + len(c.Runs) + len(c.Positions) + len(c.Files))
+	bytes += recordOverhead * (1 + len(c.Jobs) + len(c.Runs) + len(c.Positions) + len(c.Files) + len(c.ForgottenJoins))
 	for i := range c.Runs {
 		if d := c.Runs[i].Detail; d != nil {
 			bytes += receivedBytes(d.Inputs, d.ParentResults) + inputBytes(d.Results)
 		}
 		bytes += len(c.Runs[i].Error)
+	}
+	for i := range c.Joins {
+		bytes += c.Joins[i].Size()
 	}
 	for i := range c.Audit {
 		bytes += int(c.Audit[i].Size())

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
@@ -79,6 +80,16 @@ func (s *termStore) Run(ctx context.Context, id event.RunID) (model.Run, error) 
 func (s *termStore) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	defer s.node.keepLease()()
 	return s.Cluster.Keyed(ctx, keys...)
+}
+
+func (s *termStore) DueJoins(ctx context.Context, until time.Time, limit int) ([]model.JoinRow, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.DueJoins(ctx, until, limit)
+}
+
+func (s *termStore) NearestJoins(ctx context.Context, keys ...model.JoinKey) ([]model.JoinRow, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.NearestJoins(ctx, keys...)
 }
 
 func (s *termStore) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {

@@ -78,7 +78,7 @@ func (c *clockWatcher) rewind() {
 }
 
 func (c *clockWatcher) rewindJob(j *job) {
-	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
+	times := []*time.Time{&j.RemovedAt, &j.ListedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
 	c.jobs.rewindPauses(j)
 	c.rewindAlerts(j)
 	if j.Paging != nil {
@@ -139,6 +139,7 @@ func (c *clockWatcher) continueWithdrawal(page []model.Run) {
 	progress := &c.Ledger.Withdrawal
 	for i := range page {
 		c.triggers.withdrawRecord(&page[i], progress.After)
+		c.withdrawSkippedJoin(&page[i], progress.After)
 	}
 	switch {
 	case len(page) > 0:

@@ -75,6 +75,7 @@
 //	requestQueues  each job's queued requests, within a memory limit
 //	healthTracker  failing, overdue and stuck jobs and triggers, and their open alerts
 //	listeners      listeners, vetoes and after triggers
+//	joins          after triggers that wait for several outcomes
 //	repeater       reminders, and alerts that a listener failed to deliver
 //	editor         changes to the definitions of jobs and triggers
 //	renamer        changes of a job's key

@@ -1,8 +1,8 @@
 package core
 
 import (
-	"cmp"
 	"slices"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
@@ -137,43 +137,84 @@ func (l *listeners) queueFollowers(ended *run) {
 	for _, def := range l.Config.Followers(ended.record.Job) {
 		follower := l.jobs.byKey[def.Key]
 		for _, after := range follower.def.After {
-			if after.Job == ended.record.Job && slices.Contains(after.Statuses, string(ended.record.Status)) {
-				l.queueFollower(follower, after, ended)
+			if !after.IsJoin() && after.Parents[0].Job == ended.record.Job && slices.Contains(after.Statuses, string(ended.record.Status)) {
+				l.queueFollower(follower, after, causeOf(ended, after))
 			}
 		}
 	}
 }
 
-// queueFollower queues a request for j's after trigger. The request gets the ended run's scheduled time, its results,
-// and each of its inputs that j declares.
-func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run) {
-	record := l.requests.newRequest(j, after.Label, ended.record.ScheduledAt, &model.Detail{
-		Inputs:   declaredInputs(ended.detail.Inputs, j.def.Inputs),
-		Omitted:  inheritOmitted(ended.detail.Omitted, j.def.Inputs),
-		Data:     after.Own,
-		Priority: after.Priority,
-		Backfill: ended.detail.Backfill,
-		Rerun:    ended.followerRerun(),
+// followerCause is what a run that follows other runs gets from them.
+type followerCause struct {
+	scheduledAt time.Time
+	// partition is the follower's partition, if it is partitioned the same way as a parent.
+	partition string
+	inputs    map[string]string
+	// omitted refers to the inputs, if they were left in the store.
+	omitted         *model.OmittedInputs
+	results         model.ParentResults
+	backfill, rerun bool
+	// maybeHandled means that commits which the store has lost may have queued the follower already.
+	maybeHandled bool
+}
+
+func causeOf(ended *run, after *config.AfterTrigger) *followerCause {
+	detail := &ended.detail
+	cause := &followerCause{
+		scheduledAt: ended.record.ScheduledAt, inputs: detail.Inputs, omitted: detail.Omitted,
+		backfill: detail.Backfill, rerun: detail.Rerun != nil, maybeHandled: ended.maybeHandled,
+	}
+	if after.PerPartition() {
+		cause.partition = ended.record.Partition
+	}
+	if len(detail.Results) > 0 {
+		cause.results = model.ParentResults{ended.record.Job: detail.Results}
+	}
+	return cause
+}
+
+// queueFollower queues a request for j's after trigger. Of the cause's inputs, the request gets those that j declares.
+func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, cause *followerCause) {
+	partitions := partitionsOf(j, cause.partition)
+	if len(partitions) == 0 {
+		return // The follower does not have that value, or does not run on that node.
+	}
+	record := l.requests.newRequest(j, after.Label, cause.scheduledAt, &model.Detail{
+		Inputs:        declaredInputs(cause.inputs, j.def.Inputs),
+		Omitted:       inheritOmitted(cause.omitted, j.def.Inputs),
+		ParentResults: cause.results,
+		Data:          after.Own,
+		Priority:      after.Priority,
+		Backfill:      cause.backfill,
 	})
-	if results := ended.detail.Results; len(results) > 0 {
-		record.Detail.ParentResults = model.ParentResults{ended.record.Job: results}
+	if cause.rerun {
+		record.Detail.Rerun = &model.Rerun{}
 	}
-	if j.def.EachNode && ended.job.requiredNode() != "" {
-		j = cmp.Or(l.jobs.byKey[model.PartitionKey(j.Key, ended.record.Partition)], j)
-		if j.partition == nil || !j.active() {
-			return // The follower does not run on that node.
-		}
-		j.assign(&record)
-	}
+	node := l.jobs.byKey[model.PartitionKey(j.Key, cause.partition)]
 	switch {
-	case j.root().pausedTriggers[after.Label]:
-		l.writeSkipped(&record, event.ReasonPaused)
-	case ended.maybeHandled:
-		l.writeSkipped(&record, event.ReasonRestored)
-	case j.partition != nil:
-		l.requests.push(j, record)
+	case j.pausedTriggers[after.Label]:
+		l.skipFollower(j, record, partitions, event.ReasonPaused)
+	case cause.maybeHandled:
+		l.skipFollower(j, record, partitions, event.ReasonRestored)
+	case j.def.EachNode && cause.partition != "" && node != nil:
+		node.assign(&record)
+		l.requests.push(node, record)
 	default:
 		l.requests.route(j, record)
+	}
+}
+
+// skipFollower records a request as skipped, in each of the partitions in which it would have run.
+func (l *listeners) skipFollower(j *job, record model.Run, partitions []string, reason event.Reason) {
+	if named := j.def.PartitionOf(record.Detail.Inputs); named != "" {
+		partitions = []string{named}
+	}
+	for i, name := range partitions {
+		if i > 0 {
+			record.ID = l.NewRunID()
+		}
+		record.Partition = name
+		l.writeSkipped(&record, reason)
 	}
 }
 

@@ -242,6 +242,11 @@ func (s *State) NeededPartitions(in *Inputs) []string {
 	for _, key := range s.rows.wanted {
 		l.addPartition(model.SplitPartitionKey(key))
 	}
+	if in.Joins != nil {
+		for _, key := range in.Joins.Partitions {
+			l.addPartition(model.SplitPartitionKey(key))
+		}
+	}
 	l.addPartitionsOfPages(in.RowPages)
 	l.addPartitionsOfCommands(in)
 	l.addPartitionsOfFollowers(in.Results)

@@ -190,6 +190,12 @@ func (b *Batch) LoadRunInputs(read func(event.RunID) (model.Run, error)) error {
 	for omitted, id := range inheritors {
 		*omitted = model.OmittedInputs{Run: id, Size: omitted.Size, Inputs: true}
 	}
+	for _, row := range b.Changes.Joins {
+		if arrival := row.Arrival; arrival != nil && arrival.Omitted != nil {
+			arrival.Inputs = declaredInputs(restored[arrival.Omitted.Run].Inputs, arrival.Omitted.Names)
+			arrival.Omitted = nil
+		}
+	}
 	for i := range b.Starts {
 		if detail := restored[b.Starts[i].Run]; detail != nil {
 			b.Starts[i].Inputs = detail.Inputs

@@ -186,6 +186,10 @@ func (e *editor) activatePartition(p *job) {
 	if p.Activity == nil {
 		p.Activity = &model.PartitionActivity{At: e.Now}
 	}
+	if def.FansOut() && (p.ListedAt.IsZero() || !p.RemovedAt.IsZero()) {
+		p.ListedAt = e.Now
+		e.saveJob(p)
+	}
 	if !def.IsPartitioned() {
 		e.health.markIdle(p)
 	}

@@ -69,6 +69,7 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 		j.Added = nil
 		j.Deleted = false
 		r.defineJob(j, def)
+		r.defineJoins(j)
 	}
 	for _, j := range r.jobsNotInFile(diff) {
 		if j.added() {

@@ -230,6 +230,7 @@ func (qs *requestQueues) endRequest(j *job, record model.Run, status model.Statu
 	record.End(status, reason, qs.Now)
 	qs.writeRecord(&record)
 	qs.triggers.runEnded(&record)
+	qs.reportToJoins(&record)
 	qs.forgetRequeued(j, record.ID)
 	return record
 }

@@ -132,14 +132,6 @@ func useSchedule(detail *model.Detail, t *trigger, at time.Time) {
 	}
 }
 
-// followerRerun returns the Rerun of a run that follows this run through an after trigger.
-func (r *run) followerRerun() *model.Rerun {
-	if r.detail.Rerun == nil {
-		return nil
-	}
-	return &model.Rerun{}
-}
-
 // repairs reports whether a success of the run ends the given failure. A
 // run that was requested for other work in the past says nothing about it.
 func (r *run) repairs(failure model.Outcome) bool {

@@ -212,6 +212,7 @@ func (l *lifecycle) finish(r *run, result *model.Result) {
 	l.health.recordOutcome(r)
 	l.listeners.recordDelivery(r)
 	l.listeners.queueFollowers(r)
+	l.reportRunToJoins(r)
 	l.wakeBlocked(r.job)
 }
 
@@ -222,6 +223,7 @@ func (l *lifecycle) finishSkipped(r *run, reason event.Reason) *event.Event {
 	r.record.End(model.Skipped, reason, l.Now)
 	l.runs.save(r)
 	l.triggers.runEnded(&r.record)
+	l.reportToJoins(&r.record)
 	l.wakeBlocked(r.job)
 	e := l.emitRun(event.FireSkipped, &r.record)
 	e.Count = 1

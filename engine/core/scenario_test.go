@@ -63,6 +63,8 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	state JOB           its state; here and in health, JOB may be JOB[PARTITION]
 //	history             the records, oldest first
 //	closed              how many closed ranges each stored position has
+//	joins               how many rows of joins the store has
+//	crash-before-joins TIME  the engine dies at that time, once it has stored outcomes that the joins have not seen
 //	horizon             the time before which history is pruned
 func TestScenarios(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
@@ -193,12 +195,29 @@ func (s *scenario) do(command string, args []string) {
 		for _, position := range must(s.store.Load(s.Context())).Positions {
 			s.printLine(position.Job, "has", model.Plural(int64(len(position.Closed)), "closed range"))
 		}
+	case "joins":
+		s.printLine(model.Plural(int64(len(must(s.store.ListJoins(s.Context(), model.JoinKey{}, 1000)))), "row"))
+	case "crash-before-joins":
+		s.crashBeforeJoins(s.time(args[0]))
+		until = n.Now
 	case "horizon":
 		s.printLine(short(n.Horizon()))
 	default:
 		s.Fatalf("unknown command %q", command)
 	}
 	s.must(n.RunUntil(s.Context(), until))
+}
+
+func (s *scenario) crashBeforeJoins(at time.Time) {
+	s.node.Stall(at.Sub(s.node.Now))
+	for range 10 {
+		s.must(s.node.Step(s.Context()))
+		if rows := must(s.store.DueJoins(s.Context(), at, 1)); len(rows) > 0 && rows[0].Arrival != nil {
+			s.node.Crash()
+			return
+		}
+	}
+	s.Fatal("no outcome was stored for a join")
 }
 
 func (s *scenario) markRestored() {

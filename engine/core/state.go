@@ -44,6 +44,7 @@ type State struct {
 	step *step
 	tables
 	listeners  *listeners
+	joins      *joins
 	repeater   *repeater
 	renamer    *renamer
 	reloader   *reloader
@@ -87,6 +88,7 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs, rows: s.rows, awaiting: map[event.RunID][]*trigger{}}
 	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, triggers: s.triggers, rows: s.rows, windowLimit: maxWindowBytes}
 	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
+	s.joins = &joins{step: step, tables: s.tables, listeners: s.listeners}
 	s.repeater = &repeater{step: step, listeners: s.listeners, owners: newJobIndex(), withUndelivered: newJobIndex()}
 	health := &healthTracker{step: step, timers: s.timers}
 	editor := &editor{step: step, tables: s.tables, health: health}
@@ -108,6 +110,9 @@ func New(id Identity, snapshot model.Snapshot) *State {
 }
 
 func (s *State) load(snapshot *model.Snapshot) {
+	if snapshot.Ledger.LastJoin != 0 {
+		s.step.joinsWakeAt = arrivalWakeAt()
+	}
 	for i := range snapshot.Jobs {
 		j := s.jobs.load(&snapshot.Jobs[i])
 		s.requests.load(j)
@@ -179,6 +184,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	found := newFoundRecords(in.Found)
 	s.loader.insert(&in)
 	s.renamer.applyMoves(in.Moves, &found)
+	s.joins.apply(&in)
 	s.applyConfigAndMembers(&in, booting)
 	s.step.LostSince = time.Time{}
 	s.loader.resumeParked(&found)
@@ -317,6 +323,7 @@ func (s *State) NextWake() (time.Time, bool) {
 	maintenanceEnd := cursor.EarliestSet(s.jobs.nextPauseEnd(), s.step.Ledger.TimedStandby.Until)
 	at := cursor.EarliestSet(s.repeater.nextWake(), maintenanceEnd)
 	at = cursor.EarliestSet(at, s.rows.nextPageAt())
+	at = cursor.EarliestSet(at, s.joins.nextWake())
 	if !s.step.Ledger.Standby {
 		at = cursor.EarliestSet(at, s.limits.nextWake)
 	}

@@ -42,6 +42,8 @@ type Inputs struct {
 
 	// The remaining fields must be read from the store after the previous commit.
 
+	// Joins is set if JoinsDue asked for it.
+	Joins *JoinReads
 	// Pages, Moves and WithdrawalPage hold the data that PendingReads, PendingMoves and PendingWithdrawal asked for.
 	Pages          []Page
 	Moves          []Move
@@ -83,6 +85,8 @@ type step struct {
 	spentBytes, compiled int
 	// notifiedEvents is how many of the batch's events the listeners have been given.
 	notifiedEvents int
+	// joinsWakeAt is the earliest WakeAt of the stored rows of joins, or zero if there are none.
+	joinsWakeAt time.Time
 	// downtime is nil except in the first step after downtime.
 	downtime *downtime
 	// auditIndex has the index in Changes.Audit of each group's latest entry.
@@ -198,6 +202,7 @@ func (s *step) writeGap(key, trigger string, id model.TriggerID, gap *model.Gap)
 func (s *step) writeSkipped(record *model.Run, reason event.Reason) {
 	record.End(model.Skipped, reason, s.Now)
 	s.writeRecord(record)
+	s.reportToJoins(record)
 	s.emitRun(event.FireSkipped, record).Count = 1
 }
 

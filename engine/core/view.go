@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -194,7 +195,8 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 		for i, t := range j.def.RequestTriggers() {
 			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.root().pausedTriggers[t.Label]})
 			if i < len(j.def.After) { // The after triggers come first.
-				views[len(views)-1].Follows = j.def.After[i].Job
+				views[len(views)-1].Follows = j.def.After[i].Parents[0].Job
+				views[len(views)-1].AfterTrigger = viewAfter(j.def.After[i])
 			}
 		}
 	}
@@ -209,6 +211,13 @@ func viewDetailedTrigger(t *trigger, limiter *timesLimiter) model.TriggerView {
 		v.After, _ = t.AllTimes().Next(cursor.JustBefore(q.Until))
 	}
 	return v
+}
+
+func viewAfter(after *config.AfterTrigger) *model.AfterView {
+	return &model.AfterView{
+		Jobs: after.ParentKeys(), Statuses: after.Statuses, Within: after.Within,
+		All: after.All, IsJoin: after.IsJoin(), PerPartition: after.PerPartition(),
+	}
 }
 
 // timesLimiter applies Query.TimesLimit to the triggers of one job. As it finds scheduled times, it reduces the count

@@ -85,6 +85,7 @@ const (
 	ReasonOverlap  Reason = "overlap"
 	ReasonRemoved  Reason = "removed"
 	ReasonRestored Reason = "restored"
+	ReasonUpstream Reason = "upstream"
 )
 
 // Stream says where a line of output came from.

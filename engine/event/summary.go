@@ -166,6 +166,7 @@ var reasonText = map[Reason]string{
 	ReasonOverlap:  "its previous run was still running",
 	ReasonRemoved:  "it was removed from the config, or an edit excluded it",
 	ReasonRestored: "the store was restored, and does not know whether it ran",
+	ReasonUpstream: "a job that it runs after did not succeed",
 
 	ReasonNothingToDo: "it had nothing to do",
 }

@@ -46,6 +46,9 @@ func readRecords(ctx context.Context, db store.Store, state *core.State, in *cor
 	if err := r.readKeyed(ctx, keys); err != nil {
 		return err
 	}
+	if err := r.readJoins(ctx, state); err != nil {
+		return err
+	}
 	return readRows(ctx, db, state, in, now)
 }
 

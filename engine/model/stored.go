@@ -88,8 +88,13 @@ type JobRecord struct {
 	// each later one is newer and shorter.
 	LongSuccesses []LongSuccess `json:"long_successes,omitempty"`
 
+	// Joins has the job's joins, including those that were removed within history.keep.
+	Joins []JoinRecord `json:"joins,omitempty"`
+
 	// Rows is set for a job that has had partitions or paged triggers.
 	Rows *JobRows `json:"rows,omitempty"`
+	// ListedAt is when a partition last became one of the values or nodes of its job.
+	ListedAt time.Time `json:"listed_at,omitzero"`
 	// Activity and Paging are set only for a partition.
 	Activity *PartitionActivity `json:"activity,omitempty"`
 	Paging   *Paging            `json:"paging,omitempty"`
@@ -144,6 +149,8 @@ type Ledger struct {
 	// LastRun and LastTrigger are the last ids that were given out.
 	LastRun     event.RunID `json:"last_run,string"`
 	LastTrigger TriggerID   `json:"last_trigger"`
+	// LastJoin is the last number that was given to a join or to a JoinArrival.
+	LastJoin int64 `json:"last_join,omitempty"`
 	// Session is the engine that made the commit.
 	Session Session `json:"session,string"`
 	Standby bool    `json:"standby,omitempty"`
@@ -230,6 +237,9 @@ type Changes struct {
 	// is pruned. ForgottenPositions are the ids of trigger positions to delete.
 	ForgottenJobs      []string
 	ForgottenPositions []TriggerID
+	// Joins are inserted, or replace the stored rows. Then ForgottenJoins are deleted.
+	Joins          []JoinRow
+	ForgottenJoins []JoinKey
 	// Audit has new entries for the audit log. Their ids ascend, and are greater than those of the stored entries.
 	Audit []AuditEntry
 }
@@ -237,7 +247,7 @@ type Changes struct {
 // Empty reports whether there is nothing to commit. It ignores Ledger and Withdrawn.
 func (c *Changes) Empty() bool {
 	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.UserStates)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
-		len(c.ForgottenJobs)+len(c.ForgottenPositions)+len(c.Audit) == 0
+		len(c.ForgottenJobs)+len(c.ForgottenPositions)+len(c.Joins)+len(c.ForgottenJoins)+len(c.Audit) == 0
 }
 
 // TriggerHealth is the health of one trigger that has its own data. The entry

@@ -227,12 +227,13 @@ func (v *JobView) Schedule() string {
 	return strings.Join(parts, "; ")
 }
 
-// TriggerView describes a trigger. For an `after` or `watch` trigger, only the first four fields are set.
+// TriggerView describes a trigger. For an `after` or `watch` trigger, only the first five fields are set.
 type TriggerView struct {
 	Label, Description string
 	Paused             bool
-	// Follows is the key of the job that an `after` trigger waits for.
-	Follows string `json:",omitempty"`
+	// Follows is the key of an `after` trigger's first parent. AfterTrigger has the rest.
+	Follows      string     `json:",omitempty"`
+	AfterTrigger *AfterView `json:",omitempty"`
 	// Partition is set for an added trigger that belongs to one.
 	Partition string `json:",omitempty"`
 
@@ -270,6 +271,14 @@ type TriggerView struct {
 	// Before and After are the nearest scheduled times outside the range.
 	Excluded      []time.Time
 	Before, After time.Time
+}
+
+// AfterView describes what an `after` trigger waits for.
+type AfterView struct {
+	Jobs, Statuses []string
+	Within         time.Duration
+	// These are as in config.AfterTrigger.
+	All, IsJoin, PerPartition bool
 }
 
 // WillRun reports whether the trigger has a next time, and is neither paused nor removed.

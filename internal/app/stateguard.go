@@ -250,6 +250,22 @@ func (s guardedStore) DuePartitions(ctx context.Context, filter store.DueFilter)
 	return cursors, err
 }
 
+func (s guardedStore) DueJoins(ctx context.Context, until time.Time, limit int) (rows []model.JoinRow, err error) {
+	err = s.withRepair(ctx, func() error {
+		rows, err = s.Store.DueJoins(ctx, until, limit)
+		return err
+	})
+	return rows, err
+}
+
+func (s guardedStore) NearestJoins(ctx context.Context, keys ...model.JoinKey) (rows []model.JoinRow, err error) {
+	err = s.withRepair(ctx, func() error {
+		rows, err = s.Store.NearestJoins(ctx, keys...)
+		return err
+	})
+	return rows, err
+}
+
 func (s guardedStore) Prune(ctx context.Context, keep store.Retention) error {
 	return s.withRepair(ctx, func() error { return s.Store.Prune(ctx, keep) })
 }

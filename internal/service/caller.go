@@ -59,7 +59,7 @@ func (c *Caller) outOfScope() *model.Refusal {
 
 // visibleError returns the error text of a record or an event, unless the reason says that it names other jobs.
 func visibleError(reason event.Reason, text string) string {
-	if reason == event.ReasonPoolFull || reason == event.ReasonLimit {
+	if reason == event.ReasonPoolFull || reason == event.ReasonLimit || reason == event.ReasonUpstream {
 		return ""
 	}
 	return text

@@ -141,6 +141,14 @@ func (h callerHistory) Pruned(ctx context.Context, key string) (store.Pruned, er
 	return h.history.Pruned(ctx, key)
 }
 
+// NearestJoins returns nothing to a caller with a scope, because a row describes the runs of other jobs.
+func (h callerHistory) NearestJoins(ctx context.Context, keys ...model.JoinKey) ([]model.JoinRow, error) {
+	if CallerFrom(ctx).Scoped() {
+		return nil, nil
+	}
+	return h.history.NearestJoins(ctx, keys...)
+}
+
 // Audit returns up to filter.Limit of the entries that the caller may read.
 func (h callerHistory) Audit(ctx context.Context, filter store.AuditFilter) ([]model.AuditEntry, error) {
 	caller := CallerFrom(ctx)

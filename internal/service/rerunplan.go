@@ -324,6 +324,8 @@ func (s *Service) refuseUnrepeatable(ctx context.Context, p *rerunPlan) error {
 		switch {
 		case refusal != nil:
 			w.refuse(refusal.Message)
+		case w.source.Reason == event.ReasonUpstream:
+			w.refuse("a job that it runs after did not succeed; rerun or backfill that job, and this one will follow")
 		case !p.request.Again && pruned[w.source.Partition].Backfilled.Contains(w.at):
 			w.refuse("it may have succeeded since, in a run whose record is pruned; to run it anyway, add --again")
 		case detail.File != nil:

@@ -62,7 +62,7 @@ func (c *checker) noteOutcome(record model.Run) {
 	}
 	for _, job := range c.active.Jobs {
 		for _, after := range job.After {
-			if originalKey(after.Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) {
+			if originalKey(after.Parents[0].Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) {
 				c.expected[[2]string{originalKey(job.Key), after.Label}]++
 			}
 		}

@@ -24,6 +24,7 @@ var (
 type Store interface {
 	History
 	Rows
+	Joins
 	// Lead starts a new epoch. Once it returns, no commit of an older epoch can succeed.
 	Lead(ctx context.Context) (Epoch, error)
 	// Load returns the committed state. It calls OmitInputs on each retrying record as it reads it.
@@ -68,6 +69,9 @@ type History interface {
 	// The times are kept only while the key has a [model.JobRecord]. Committing one with RenamedTo adds
 	// its times to those of that key.
 	Pruned(ctx context.Context, key string) (Pruned, error)
+	// NearestJoins returns two rows of each key's series, if they exist: the last one whose At is not later than the
+	// key's, and the first one whose At is later. The rows are in any order, and a row may be repeated.
+	NearestJoins(ctx context.Context, keys ...model.JoinKey) ([]model.JoinRow, error)
 	// Audit returns entries of the audit log, newest (greatest id) first.
 	Audit(ctx context.Context, filter AuditFilter) ([]model.AuditEntry, error)
 }

@@ -20,7 +20,7 @@ func setParentResults(start *model.Start, req Request) error {
 		switch {
 		case parent == "" || !data.IsVariableName(name):
 			return fmt.Errorf("--after %q does not name a job and a result; write --after JOB.NAME=VALUE", given)
-		case !slices.ContainsFunc(job.After, func(a *config.AfterTrigger) bool { return a.Job == key }):
+		case !slices.ContainsFunc(job.Parents(), func(p config.Parent) bool { return p.Job == key }):
 			return fmt.Errorf("--after %s: %s does not run after a job named %q", given, job.Key, parent)
 		case start.ParentResults[key] == nil:
 			start.ParentResults[key] = map[string]string{}

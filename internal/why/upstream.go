@@ -20,31 +20,55 @@ func (e *explainer) followAfter(ctx context.Context, q client.WhyQuery, own clie
 	if own.Cause != client.CauseNotDue && (own.Cause != client.CauseScheduled || !q.At.IsZero()) {
 		return own, nil
 	}
-	if e.followed == nil {
-		e.followed = map[string]bool{e.job.Key: true}
+	if why, err := e.explainOpenJoin(ctx); err != nil || why.Cause != "" {
+		return why, err
 	}
 	for i := range e.job.Triggers {
 		t := &e.job.Triggers[i]
-		if t.Follows == "" || e.followed[t.Follows] || len(e.followed) >= maxFollowed {
+		if t.AfterTrigger == nil {
 			continue
 		}
-		e.followed[t.Follows] = true
-		upstream, err := Explain(ctx, e.Sources, client.WhyQuery{Job: t.Follows, At: q.At, Until: q.Until})
+		upstream, err := e.blockingParent(ctx, q, t)
+		if err != nil {
+			return own, err
+		}
+		if upstream != nil {
+			return e.explainUpstream(&own, upstream), nil
+		}
+	}
+	return own, nil
+}
+
+// follow reports whether the question may visit a job. It may do so only once.
+func (e *explainer) follow(job string) bool {
+	if e.followed == nil {
+		e.followed = map[string]bool{e.job.Key: true}
+	}
+	if e.followed[job] || len(e.followed) >= maxFollowed {
+		return false
+	}
+	e.followed[job] = true
+	return true
+}
+
+// blockingParent returns the explanation of the first parent because of which the trigger has not started a run, or nil.
+func (e *explainer) blockingParent(ctx context.Context, q client.WhyQuery, t *model.TriggerView) (*client.Why, error) {
+	for _, parent := range t.AfterTrigger.Jobs {
+		if !e.follow(parent) {
+			continue
+		}
+		upstream, err := Explain(ctx, e.Sources, client.WhyQuery{Job: parent, At: q.At, Until: q.Until})
 		if _, refused := errors.AsType[*model.Refusal](err); refused {
 			continue // The caller may not read that job.
 		}
 		if err != nil {
-			return own, err
+			return nil, err
 		}
-		waits, err := e.waitsFor(ctx, t, &upstream)
-		if err != nil {
-			return own, err
-		}
-		if waits {
-			return e.explainUpstream(&own, &upstream), nil
+		if waits, err := e.waitsFor(ctx, t, &upstream); err != nil || waits {
+			return &upstream, err
 		}
 	}
-	return own, nil
+	return nil, nil
 }
 
 // waitsFor reports whether the upstream job's explanation is the reason why the after trigger has not started a run.

@@ -5,7 +5,7 @@
 // the triggers' schedules say whether the time is still to come, was excluded, was
 // pruned, or was never due (schedule.go). Without a time, it uses the job's current
 // state (now.go). A rejected edit of the config can also be the cause (rejected.go).
-// So can a job that this job runs after (upstream.go).
+// So can a job that this job runs after (upstream.go), or a join that is open (join.go).
 // The answer about a job that has partitions summarizes them (partitions.go).
 package why
 
@@ -76,6 +76,9 @@ func Explain(ctx context.Context, sources Sources, q client.WhyQuery) (client.Wh
 	for _, period := range possibleRanges(q) {
 		e.from, e.until = period.From, period.Until
 		if err := e.loadJob(ctx, q.Job); err != nil {
+			if why, found := e.explainNewPartition(ctx, q.Job); found {
+				return why, nil
+			}
 			return e.explainUnknownJob(q.Job, err)
 		}
 		if err := e.selectTrigger(); err != nil {

@@ -87,6 +87,12 @@ func Trigger(job string, t *model.TriggerView) client.Trigger {
 		Priority: t.Priority, Held: t.WaitReason, HeldBy: t.WaitMessage, Stopped: t.Stopped, Orphaned: t.Orphaned,
 		FromFinish: t.FromFinish, Partition: t.Partition,
 	}
+	if after := t.AfterTrigger; after != nil {
+		trigger.After = &client.After{Jobs: after.Jobs, Mode: client.AfterAny, Statuses: after.Statuses, Within: duration(after.Within)}
+		if after.All {
+			trigger.After.Mode = client.AfterAll
+		}
+	}
 	if t.AwaitedRun != 0 {
 		trigger.AwaitedRun = t.AwaitedRun.String()
 	}

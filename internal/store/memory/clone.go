@@ -35,6 +35,10 @@ func (s *Store) Clone() *Store {
 	for kind, list := range s.audit {
 		c.audit[kind] = auditList{entries: slices.Clone(list.entries), bytes: list.bytes}
 	}
+	s.joins.byKey.Ascend(func(row model.JoinRow) bool {
+		c.joins.put(row)
+		return true
+	})
 	maps.Copy(c.keys.entries, s.keys.entries)
 	s.keys.ended.Ascend(func(current keyEntry) bool {
 		c.keys.ended.ReplaceOrInsert(current)

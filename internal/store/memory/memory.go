@@ -25,6 +25,7 @@ type Store struct {
 	files      map[string]map[string]string // File stamps, by job and then path.
 	records    *records
 	keys       *keys
+	joins      joinRows
 	pruned     map[string][]pruning.Span
 	audit      [model.AuditKinds]auditList
 	pruner     pruning.Pruner
@@ -42,6 +43,7 @@ func New() *Store {
 		files:      map[string]map[string]string{},
 		records:    newRecords(),
 		keys:       newKeys(),
+		joins:      newJoinRows(),
 		pruned:     map[string][]pruning.Span{},
 	}
 }
@@ -168,6 +170,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 	for _, id := range changes.ForgottenPositions {
 		s.deletePosition(id)
 	}
+	s.joins.apply(changes)
 	for i := range changes.Audit {
 		entry := &changes.Audit[i]
 		s.audit[entry.Kind].add(entry)

@@ -55,6 +55,7 @@ func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
 	addBulk(t, changes.ForgottenPositions, `DELETE FROM sidereal.positions WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
 		func(a *columnArrays, id *model.TriggerID) { a.Int(int64(*id)) })
 	t.movePruned(changes)
+	t.applyJoins(changes)
 	t.putAudit(changes.Audit)
 }
 

@@ -45,7 +45,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 	if c.epoch == 0 {
 		return nil, s.wrapError(ErrNotEmpty)
 	}
-	tables := []string{"jobs", "positions", "job_data", "partitions", "partition_data", "files", "keys", "outputs", "runs", "pruned", "audit"}
+	tables := []string{"jobs", "positions", "job_data", "partitions", "partition_data", "files", "keys", "outputs", "runs", "pruned", "joins", "audit"}
 	for _, table := range tables {
 		for deleted := int64(1); deleted > 0; {
 			t := s.beginFenced(c.epoch, &model.Ledger{})

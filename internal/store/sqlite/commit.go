@@ -74,6 +74,7 @@ func (w *writer) apply(changes *model.Changes) {
 	for _, id := range changes.ForgottenPositions {
 		w.query(`DELETE FROM positions WHERE id = ?`).Int(int64(id)).exec()
 	}
+	w.applyJoins(changes)
 	for i := range changes.Audit {
 		w.putAudit(&changes.Audit[i])
 	}

@@ -55,6 +55,8 @@ func Run(t *testing.T, factory Factory) {
 		"pruning by size takes no more than needed": testPruneBySizeIsExact,
 		"pruned times are remembered":               testPrunedTimes,
 		"records are found by their scheduled time": testSearchByTime,
+		"join rows are read back":                   testJoinFields,
+		"join rows are found by time":               testJoinReads,
 		"audit entries are read back":               testAuditFields,
 		"audit entries are filtered":                testAuditFilters,
 		"a fenced commit adds no audit entry":       testAuditIsFenced,

@@ -62,6 +62,9 @@ func newCopyTest(t *testing.T, db pgtest.Database) *copyTest {
 	for id := event.RunID(1); id <= records; id++ {
 		run := model.Run{ID: id, Job: "a", Key: fmt.Sprint(id), ScheduledAt: time.Unix(1, 0).UTC(), LastAt: time.Unix(1, 0).UTC(), Status: model.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
 		changes.Runs = append(changes.Runs, run)
+		changes.Joins = append(changes.Joins, model.JoinRow{
+			JoinKey: model.JoinKey{Series: "1/0/", At: model.FromMillis(int64(id))}, WakeAt: model.FromMillis(1), Parent: &model.JoinParent{Follower: "a"},
+		})
 		changes.Audit = append(changes.Audit, model.AuditEntry{ID: model.AuditID(id), Kind: min(model.AuditKind(id-1), model.AuditRoutine), Time: run.FinishedAt, Job: "a"})
 		if id%10 == 0 {
 			changes.Outputs = append(changes.Outputs, model.Output{Run: id, Data: fmt.Append(nil, id)})
@@ -113,8 +116,9 @@ func (m *copyTest) readAll(s store.Store) []any {
 	files, err6 := s.Files(ctx, "a")
 	times, err7 := s.Pruned(ctx, "a")
 	audit, err8 := s.Audit(ctx, store.AuditFilter{Limit: records})
-	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6, err7, err8))
-	return []any{snapshot, runs, output, pruned, queued, files, times, audit}
+	joins, err9 := s.DueJoins(ctx, model.FromMillis(1), records)
+	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6, err7, err8, err9))
+	return []any{snapshot, runs, output, pruned, queued, files, times, audit, joins}
 }
 
 // expectMoved checks that the target has all the content, and that only the target can run.

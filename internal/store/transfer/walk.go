@@ -78,6 +78,13 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 	if err != nil {
 		return err
 	}
+	err = inPages(func(last model.JoinRow) ([]model.JoinRow, error) {
+		return s.ListJoins(ctx, last.JoinKey, outputsPerPage)
+	},
+		func(rows []model.JoinRow) error { return visitChanges(model.Changes{Joins: rows}) })
+	if err != nil {
+		return err
+	}
 	for kind := range model.AuditKinds {
 		err = inPages(func(last model.AuditEntry) ([]model.AuditEntry, error) {
 			return s.OldestAudit(ctx, kind, last.ID, rowsPerPage)
@@ -166,7 +173,8 @@ func (s *summary) add(p *page) error {
 	s.Keys += len(p.keys)
 	s.Files += len(p.Files)
 	return errors.Join(hash(s, p.Ledger), hash(s, p.Jobs...), hash(s, p.UserStates...), hash(s, p.Positions...),
-		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...), hash(s, p.pruned...), hash(s, p.Audit...))
+		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...), hash(s, p.pruned...), hash(s, p.Audit...),
+		hash(s, p.Joins...))
 }
 
 func hash[T any](s *summary, items ...T) error {

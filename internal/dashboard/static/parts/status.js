@@ -70,6 +70,7 @@ const reasons = {
   "pool-full": "its pool was full",
   limit: "it was waiting for a limit",
   "no-node": "no node had the labels that it needs",
+  upstream: "a job that it runs after did not succeed",
   overlap: "an earlier run was still running",
   removed: "it was not in the config",
   restored: "the store was restored, and does not know whether it ran",
