@@ -256,3 +256,16 @@ func TestTheStatusListsAPartitionsStuckRun(t *testing.T) {
 		t.Errorf("the stuck runs are %+v: %v", status.Stuck, err)
 	}
 }
+
+func TestWhyFollowsTheParentsPartitionWithTheSameName(t *testing.T) {
+	l := startLeader(t, tenantJobs+"  - {name: report, command: x, after: bill, for_each: {tenant: [acme, globex, initech]}}\n")
+	l.fails = func(s *model.Start) bool { return s.Partition != "initech" }
+	l.runUntil(march(2))
+	for partition, want := range map[string]string{"globex": "bill[globex] ran for", "initech": "and succeeded"} {
+		answer, err := l.service().Why(t.Context(), client.WhyQuery{Job: "report", Partition: partition}, nil)
+		must(t, err)
+		if !strings.Contains(answer.Summary, want) || strings.Contains(answer.Summary, "acme") {
+			t.Errorf("about %s: %s", partition, answer.Summary)
+		}
+	}
+}

@@ -124,6 +124,20 @@ func (e *explainer) explainPartition(ctx context.Context, q client.WhyQuery) (wh
 	return why, err == nil, err
 }
 
+// explainParent answers a query about a parent of an after trigger. If each partition follows its own, it asks about
+// the parent's partition with the same name.
+func (e *explainer) explainParent(ctx context.Context, t *model.TriggerView, q client.WhyQuery) (client.Why, error) {
+	if t.AfterTrigger.PerPartition && e.partition != "" {
+		own := q
+		own.Partition = e.partition
+		why, err := Explain(ctx, e.Sources, own)
+		if _, refused := errors.AsType[*model.Refusal](err); !refused {
+			return why, err
+		}
+	}
+	return Explain(ctx, e.Sources, q)
+}
+
 // addOtherPartitions is given the explanation of one partition's record. It adds the outcomes of the other partitions
 // for the same time. If that record is a success, and another partition has none, it explains the other.
 func (e *explainer) addOtherPartitions(ctx context.Context, q client.WhyQuery, why client.Why) (client.Why, error) {

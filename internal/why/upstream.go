@@ -57,7 +57,7 @@ func (e *explainer) blockingParent(ctx context.Context, q client.WhyQuery, t *mo
 		if !e.follow(parent) {
 			continue
 		}
-		upstream, err := Explain(ctx, e.Sources, client.WhyQuery{Job: parent, At: q.At, Until: q.Until})
+		upstream, err := e.explainParent(ctx, t, client.WhyQuery{Job: parent, At: q.At, Until: q.Until})
 		if _, refused := errors.AsType[*model.Refusal](err); refused {
 			continue // The caller may not read that job.
 		}
