@@ -46,7 +46,7 @@ func TestAddedTriggerEqualsOneInTheFile(t *testing.T) {
 		`"at": "2127-03-01 09:00", "timezone": "UTC", "exclude": "weekend", "on_excluded": "earlier", "misfire": "fire-all", "priority": 0, "jitter": "0"`,
 	} {
 		for i, job := range cfg.Jobs[:2] {
-			got, err := cfg.CompileTrigger(job, decode[TriggerSpec](t, `{"name": "eu/a", `+keys+`}`))
+			got, err := cfg.CompileStoredTrigger(job, decode[TriggerSpec](t, `{"name": "eu/a", `+keys+`}`), false)
 			must(t, err)
 			name := "name: " + job.Key + ", "
 			want := mustParse(t, strings.Replace(baseConfig, name, name+"triggers: {group: eu, name: a, "+keys+"}, ", 1)).Jobs[i].Triggers[0]

@@ -141,7 +141,7 @@ func TestSpecFieldsAreKeys(t *testing.T) {
 	} {
 		for field := range spec.Fields() {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if name != "inputs" && !slices.Contains(keyNames(table.keys()), name) {
+			if name != "inputs" && name != "paused" && !slices.Contains(keyNames(table.keys()), name) {
 				t.Errorf("%s.%s is not a key of the file", spec.Name(), field.Name)
 			}
 		}

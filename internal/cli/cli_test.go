@@ -64,7 +64,7 @@ func eachFlag(visit func(cmd *cobra.Command, f *pflag.Flag, variable string)) {
 
 // A job's command may call sidereal, so what it is told of its run must set no flag.
 func TestFlagVariablesAreNotThoseOfARun(t *testing.T) {
-	ofARun := regexp.MustCompile(`^SIDEREAL_(JOB|TRIGGER|RUN|(SCHEDULED|PREVIOUS|LAST_SUCCESS)_AT|ATTEMPT|RECOVERING|(STATE|WATCH)_FILE|EVENT|(DATA|INPUT)_.*)$`)
+	ofARun := regexp.MustCompile(`^SIDEREAL_(JOB|PARTITION|TRIGGER|RUN|(SCHEDULED|PREVIOUS|LAST_SUCCESS)_AT|ATTEMPT|RECOVERING|(STATE|WATCH)_FILE|EVENT|(DATA|INPUT)_.*)$`)
 	eachFlag(func(cmd *cobra.Command, f *pflag.Flag, variable string) {
 		ofAPlugin := variable == proto.CookieVar || variable == proto.LifelineVar || variable == proto.DirVar
 		lacking := variable == "" && f.Name != "var" && !ofARun.MatchString("SIDEREAL_"+strings.ToUpper(f.Name))
