@@ -16,7 +16,9 @@ import (
 
 func TestCancelButtonsAndSchedulerBanners(t *testing.T) {
 	b := launch(t)
-	e := start(t, `thread_pools: {default: {size: 1}}
+	// The scheduler must still be stopping, and answering, when the test ends.
+	e := start(t, `scheduler: {shutdown_timeout: 1h}
+thread_pools: {default: {size: 1}}
 jobs:
   - {name: slow, command: "printf 'no end yet'; until [ -e go ]; do sleep 0.05; done"}
   - {name: tick, every: 200ms, command: "true"}`)
@@ -59,7 +61,7 @@ jobs:
 	_, err := e.Stop(t.Context(), client.StopRequest{})
 	must(t, err)
 	b.see(".banner", "The store cannot be written.", "the disk is full", "The scheduler is stopping.")
-	b.click("Overview") // The proxy cannot close while a run is followed.
+	b.click("Overview")
 	b.see("h1", "stuck")
 	b.see("[aria-label=Stuck]", "slow", "Running for")
 }

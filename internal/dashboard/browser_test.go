@@ -31,7 +31,7 @@ type browser struct {
 	mu       sync.Mutex
 	requests []string
 	errors   []string
-	expected *regexp.Regexp
+	expected []*regexp.Regexp
 }
 
 func launch(t *testing.T) *browser {
@@ -56,12 +56,22 @@ func launch(t *testing.T) *browser {
 	return b
 }
 
-// visit opens the dashboard at an address. The audit comes before an engine that was started earlier is killed.
+// visit opens the dashboard at an address. When the test or subtest ends, the browser leaves the page.
+//
+// An open page keeps sending requests, and the browser logs an error for each one that fails. So the server must
+// outlive the page. It does if t.Cleanup stops it, because cleanups run in reverse order and the server was started
+// first. It does not if t.Context stops it, because that context ends before any cleanup.
 func (b *browser) visit(address, fragment string) {
-	b.t.Helper()
+	t := b.t
+	t.Helper()
 	b.home = address + "/"
 	b.homes = append(b.homes, b.home)
-	b.t.Cleanup(b.audit)
+	t.Cleanup(func() {
+		if err := chromedp.Do(b.ctx, chromedp.Navigate("about:blank")); err != nil {
+			t.Errorf("cannot leave the page: %v", err)
+		}
+		b.audit(t)
+	})
 	b.do(chromedp.Navigate(b.home + fragment))
 }
 
@@ -87,33 +97,35 @@ func (b *browser) record(event any) {
 			problem = e.Entry.Text + " " + e.Entry.URL
 		}
 	}
-	if problem != "" && (b.expected == nil || !b.expected.MatchString(problem)) {
+	if problem != "" && !slices.ContainsFunc(b.expected, func(e *regexp.Regexp) bool { return e.MatchString(problem) }) {
 		b.errors = append(b.errors, problem)
 	}
 }
 
-// expect allows the errors that match. The browser itself logs each request that fails.
+// expect allows the errors that match. The browser itself logs each request that fails. Earlier patterns
+// stay allowed, because the reply to an earlier page's request can arrive at any time.
 func (b *browser) expect(pattern string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.expected = regexp.MustCompile(pattern)
+	b.expected = append(b.expected, regexp.MustCompile(pattern))
 }
 
-func (b *browser) audit() {
+func (b *browser) audit(t *testing.T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, problem := range b.errors {
-		b.t.Errorf("in the console: %s", problem)
+		t.Errorf("in the console: %s", problem)
 	}
+	b.errors = nil
 	for _, request := range b.requests {
 		// The icon of a date field is the browser's own.
 		atHome := slices.ContainsFunc(b.homes, func(home string) bool { return strings.HasPrefix(request, home) })
 		if !atHome && !strings.HasPrefix(request, "data:image/") {
-			b.t.Errorf("a request left %s: %s", b.home, request)
+			t.Errorf("a request left %s: %s", b.home, request)
 		}
 	}
 	if len(b.requests) == 0 {
-		b.t.Error("no request was seen")
+		t.Error("no request was seen")
 	}
 }
 
@@ -195,6 +207,7 @@ func (b *browser) refresh() {
 // subtest runs a test with a browser and an engine that other subtests use too, because starting them is slow.
 func (b *browser) subtest(e *engine, name string, test func(t *testing.T, b *browser, e *engine)) {
 	parent := b.t
+	home := b.home
 	parent.Run(name, func(t *testing.T) {
 		b.t, e.t = t, t
 		defer func() { b.t, e.t = parent, parent }()
@@ -202,4 +215,9 @@ func (b *browser) subtest(e *engine, name string, test func(t *testing.T, b *bro
 		b.see("h1", "Pools")
 		test(t, b, e)
 	})
+	if b.home != home {
+		// The subtest visited another address, and has left it. The tab still has the token for this one.
+		b.home = home
+		b.do(chromedp.Navigate(home))
+	}
 }

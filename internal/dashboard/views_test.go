@@ -2,15 +2,12 @@ package dashboard_test
 
 import (
 	"bufio"
-	"context"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/chromedp/chromedp"
 
 	"github.com/sidereal-scheduler/sidereal/client"
 )
@@ -173,16 +170,13 @@ func testHistory(t *testing.T, b *browser, e *engine) {
 }
 
 func testLinkSignIn(t *testing.T, b *browser, e *engine) {
-	// The test's own context ends before the browser's audit, which would then find the requests that failed.
-	ctx, kill := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(ctx, filepath.Join(binDir, "sidereal"), "ui")
+	cmd := exec.Command(filepath.Join(binDir, "sidereal"), "ui")
 	cmd.Dir = e.dir
 	out, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
 	t.Cleanup(func() {
-		b.do(chromedp.Navigate("about:blank")) // The page would otherwise keep asking the killed server.
-		kill()
+		_ = cmd.Process.Kill() // Neither can fail in a way that matters now.
 		_ = cmd.Wait()
 	})
 	link, err := bufio.NewReader(out).ReadString('\n')
