@@ -52,6 +52,7 @@ var routeProbes = map[string]struct {
 	"GET /state":             {accessRule{"read", true}, []string{"job=JOB"}},
 	"GET /triggers":          {accessRule{"read", true}, []string{"", "job=JOB"}},
 	"GET /timeline":          {accessRule{"read", true}, []string{"", "job=JOB"}},
+	"GET /chain":             {accessRule{"read", true}, []string{"job=JOB"}},
 	"GET /why":               {accessRule{"read", true}, []string{"job=JOB", "job=own-blocked", "job=own-locked", "job=own-missing", "job=JOB&run=RUN"}},
 	"GET /runs":              {accessRule{"read", true}, []string{"", "job=JOB", "status=failed", "job=own-theirz", "limit=1"}},
 	"GET /runs/{run}":        {accessRule{"read", true}, []string{""}},

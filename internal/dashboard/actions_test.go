@@ -30,13 +30,18 @@ const actionJobs = `jobs:
 
 func TestActions(t *testing.T) {
 	b := launch(t)
-	e := start(t, actionJobs)
+	e := start(t, actionJobs+inputJobs+partitionJobs+chainJobs)
 	var loseReplies atomic.Bool
 	b.visit(withLostReplies(t, e, &loseReplies), "#token="+url.PathEscape(fullToken))
 	b.subtest(e, "a double click acts once", testDoubleClick)
 	b.subtest(e, "cancel affects only the runs that it showed", testCancelDialogs)
 	b.subtest(e, "run now after a lost reply runs once", func(t *testing.T, b *browser, e *engine) { testLostReply(t, b, e, &loseReplies) })
 	b.subtest(e, "run again repeats the same work", testRunAgain)
+	b.subtest(e, "inputs keep their types", testTypedInputs)
+	b.subtest(e, "partitions are paged and searched, with the failing ones first", testPartitionList)
+	b.subtest(e, "one partition is run, paused and resumed", testOnePartition)
+	b.subtest(e, "many triggers are paged and searched", testManyTriggers)
+	b.subtest(e, "a chain shows each job's outcome", testChain)
 	b.subtest(e, "backfill has a preview", testBackfill)
 	b.subtest(e, "maintenance has a duration and a reason, and is audited", testMaintenance)
 	b.subtest(e, "a token sees only its own actions", testTokens)

@@ -29,6 +29,7 @@ const (
 var binDir string
 
 func TestMain(m *testing.M) {
+	servePluginIfNamedSo()
 	var err error
 	binDir, err = os.MkdirTemp("", "sidereal-dashboard-")
 	if err != nil {

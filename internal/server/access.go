@@ -27,6 +27,7 @@ var accessRules = map[string]accessRule{
 	"GET /triggers":          {client.AccessRead, true},
 	"GET /partitions":        {client.AccessRead, true},
 	"GET /timeline":          {client.AccessRead, true},
+	"GET /chain":             {client.AccessRead, true},
 	"GET /why":               {client.AccessRead, true},
 	"GET /runs":              {client.AccessRead, true},
 	"GET /runs/{run}":        {client.AccessRead, true},

@@ -25,6 +25,7 @@ func (s *Server) addRoutes(h huma.API) {
 	handle(h, "GET /partitions", "list-partitions", "List a job's partitions, unhealthy ones first", fromURL(svc.Partitions))
 	handle(h, "GET /triggers", "list-triggers", "List triggers", fromURL(svc.Triggers))
 	handle(h, "GET /timeline", "timeline", "Get the records and upcoming times of a page of jobs", fromURL(svc.Timeline))
+	handle(h, "GET /chain", "chain", "Get the outcomes of a chain of jobs for one scheduled time", fromURL(svc.Chain))
 	handle(h, "GET /why", "why", "Explain what happened at a time, or what a job is waiting for", fromURL(s.why))
 	handle(h, "GET /runs", "list-runs", "List history, newest first", fromURL(svc.Runs))
 	handle(h, "GET /runs/{run}", "get-run", "Get one record of history", s.run)

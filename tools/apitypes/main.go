@@ -17,9 +17,11 @@ import (
 var replies = []reflect.Type{
 	reflect.TypeFor[client.AuditPage](),
 	reflect.TypeFor[client.Backfill](),
+	reflect.TypeFor[client.Chain](),
 	reflect.TypeFor[client.JobDetail](),
 	reflect.TypeFor[client.JobPage](),
 	reflect.TypeFor[client.Output](),
+	reflect.TypeFor[client.PartitionPage](),
 	reflect.TypeFor[client.Pools](),
 	reflect.TypeFor[client.Rerun](),
 	reflect.TypeFor[client.Result](),

@@ -58,8 +58,8 @@ const app = {
 function open() {
   session.takeTokenFromURL();
   const { page, params } = current();
-  // A page has one subject, such as a job. Its other parameters are filters.
-  const id = JSON.stringify([page, params.get(page), session.token()]);
+  // A page has one subject, such as a job or a partition. Its other parameters are filters.
+  const id = JSON.stringify([page, params.get(page), page === "job" && params.get("partition"), session.token()]);
   const before = shown;
   const same = before.id === id;
   before.leave.abort();

@@ -51,12 +51,15 @@ interface Column<Row> {
 
 interface GetReplies {
   audit: Api.AuditPage;
+  chain: Api.Chain;
   job: Api.JobDetail;
   jobs: Api.JobPage;
+  partitions: Api.PartitionPage;
   pools: Api.Pools;
   runs: Api.RunPage;
   status: Api.Status;
   timeline: Api.Timeline;
+  triggers: Api.TriggerPage;
   why: Api.Why;
 }
 

@@ -88,10 +88,7 @@ func Trigger(job string, t *model.TriggerView) client.Trigger {
 		FromFinish: t.FromFinish, Partition: t.Partition,
 	}
 	if after := t.AfterTrigger; after != nil {
-		trigger.After = &client.After{Jobs: after.Jobs, Mode: client.AfterAny, Statuses: after.Statuses, Within: duration(after.Within)}
-		if after.All {
-			trigger.After.Mode = client.AfterAll
-		}
+		trigger.After = new(After(after.Jobs, after.All, after.Statuses, after.Within))
 	}
 	if t.AwaitedRun != 0 {
 		trigger.AwaitedRun = t.AwaitedRun.String()
@@ -103,6 +100,15 @@ func Trigger(job string, t *model.TriggerView) client.Trigger {
 		trigger.Inputs = t.Added.Inputs
 	}
 	return trigger
+}
+
+// After converts the settings of an after trigger.
+func After(parents []string, all bool, statuses []string, within time.Duration) client.After {
+	after := client.After{Jobs: parents, Mode: client.AfterAny, Statuses: statuses, Within: duration(within)}
+	if all {
+		after.Mode = client.AfterAll
+	}
+	return after
 }
 
 // State returns a job's state, which is an empty object if it has none.

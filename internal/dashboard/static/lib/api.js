@@ -14,6 +14,26 @@ export class ApiError extends Error {
   }
 }
 
+// RawJSON is a value of a request that is sent exactly as it was typed. Parsing it would round a 64-bit id.
+export class RawJSON {
+  /** @param {string} text It must be valid JSON, or the constructor throws. */
+  constructor(text) {
+    JSON.parse(text);
+    this.text = text;
+  }
+}
+
+/**
+ * encode is like JSON.stringify, except that an object's values may be RawJSON.
+ * @param {unknown} value @returns {string}
+ */
+function encode(value) {
+  if (value instanceof RawJSON) return value.text;
+  if (!value || Object.getPrototypeOf(value) !== Object.prototype) return JSON.stringify(value);
+  const fields = Object.entries(value).filter(([, inner]) => inner !== undefined);
+  return `{${fields.map(([name, inner]) => `${JSON.stringify(name)}:${encode(inner)}`).join(",")}}`;
+}
+
 /** @param {string} path @param {RequestInit} options */
 async function send(path, options) {
   // fetch sends each character of a header as one byte.
@@ -44,7 +64,7 @@ export async function get(path, query, reviver) {
  */
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
-  const reply = await send(path, { method: "POST", headers, body: JSON.stringify(body), signal: timeout() });
+  const reply = await send(path, { method: "POST", headers, body: encode(body), signal: timeout() });
   return reply.json();
 }
 

@@ -13,8 +13,8 @@ export function current() {
 
 /** @param {string} page @param {Query} [query] */
 export const link = (page, query) => `#/${page}${queryString(query)}`;
-/** @param {string} job */
-export const jobLink = (job) => link("job", { job });
+/** @param {string} job @param {string} [partition] */
+export const jobLink = (job, partition) => link("job", { job, partition });
 /** @param {string | undefined} run */
 export const runLink = (run) => link("run", { run });
 

@@ -25,3 +25,9 @@ export function bytes(n) {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(n, 1)) / 10));
   return `${(n / 1024 ** power).toLocaleString("en", { maximumFractionDigits: 1 })} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
+
+/**
+ * subject names a job or one of its partitions, as the command line does.
+ * @param {{job: string, partition?: string | null}} selected
+ */
+export const subject = ({ job, partition }) => (partition ? `${job}[${partition}]` : job);

@@ -4,15 +4,15 @@ import { h } from "../lib/dom.js";
 import { runLink } from "../lib/route.js";
 import { capital, plural } from "../lib/text.js";
 import { stamp } from "../lib/time.js";
-import { empty, heading, jobName, note, table } from "../parts/blocks.js";
+import { empty, heading, note, subjectName, table } from "../parts/blocks.js";
 import { pageFooter } from "../parts/browse.js";
 import { jobFilter, periodChoices, periodStart, selectFilter } from "../parts/filters.js";
 import { terms } from "../parts/maintenance.js";
 import { message } from "../parts/message.js";
 
 /** @param {Api.AuditEntry} entry */
-const subject = ({ job, trigger }) =>
-  job && [/[*?[]/.test(job) ? h("code", {}, job) : jobName(job), note(trigger)];
+const subject = ({ job, partition, trigger }) =>
+  job && [/[*?[]/.test(job) ? h("code", {}, job) : subjectName({ job, partition }), note(trigger)];
 
 /**
  * countedNoun says what an entry's count counts.

@@ -17,13 +17,15 @@ export function history(params) {
   return {
     title: "History",
     load: () => get("runs", {
-      job: params.get("job"), status: params.get("status"), before: params.getAll("before").at(-1), limit: 50,
+      job: params.get("job"), partition: params.get("partition"), trigger: params.get("trigger"),
+      status: params.get("status"), before: params.getAll("before").at(-1), limit: 50,
       from: custom ? params.get("from") : periodStart(params), until: custom && params.get("until"),
     }).catch(refusalOf),
     view: (page) => [
       heading("History", "The records of all jobs, newest first. The time filter applies to the scheduled time."),
       h("div.filters", {},
         jobFilter(params),
+        ["partition", "trigger"].map((name) => params.get("job") && nameFilter(name, params)),
         selectFilter("Status", "status", statuses.map((name) => [name, capital(name || "any status")]), params),
         selectFilter("Time", "period", [...periodChoices, ["custom", "Custom range"]], params),
         custom && [timeFilter("From", "from", params), timeFilter("Until", "until", params)]),
@@ -43,3 +45,13 @@ function timeFilter(label, name, params) {
     onchange: ({ target }) => setFilter({ [name]: target.value && fromWallClock(target.value, zone).toISOString() }),
   }));
 }
+
+/**
+ * nameFilter selects one of the job's partitions or triggers by its exact name.
+ * @param {string} name @param {URLSearchParams} params
+ */
+const nameFilter = (name, params) =>
+  h("label", {}, capital(name), h("input", {
+    name, placeholder: `All ${name}s`, autocomplete: "off", spellcheck: "false", value: params.get(name),
+    onchange: ({ target }) => setFilter({ [name]: target.value }),
+  }));

@@ -1,68 +1,102 @@
 import { get } from "../lib/api.js";
 import { formValues, h } from "../lib/dom.js";
 import { link, withParams, runLink } from "../lib/route.js";
-import { capital, number } from "../lib/text.js";
-import { fromWallClock, knownZone, stamp, wallClock } from "../lib/time.js";
+import { capital, number, subject } from "../lib/text.js";
+import { fromWallClock, knownZone, wallClock } from "../lib/time.js";
 import { accessNote, action, change } from "../parts/actions.js";
-import { card, empty, facts, heading, notice, table, tabs, when } from "../parts/blocks.js";
+import { card, empty, facts, heading, notice, subjectName, table, tabs, when } from "../parts/blocks.js";
 import { pageFooter } from "../parts/browse.js";
 import { cancelQueued, cancelRunning } from "../parts/cancel.js";
+import { chainCard } from "../parts/chain.js";
 import { dataCard, exact } from "../parts/data.js";
 import { durations } from "../parts/durations.js";
+import { declaredInputs, describeInput } from "../parts/inputs.js";
 import { pauseFor, terms } from "../parts/maintenance.js";
 import { message } from "../parts/message.js";
-import { jobRecordColumns } from "../parts/records.js";
+import { loadPartitions, partitionsCard, partitionSource } from "../parts/partitions.js";
+import { jobRecordColumns, partitionRecordColumns } from "../parts/records.js";
 import { backfill, runNow } from "../parts/start.js";
-import { badge, conditions, icon } from "../parts/status.js";
+import { badge, conditions } from "../parts/status.js";
+import { loadTriggers, scheduleCard } from "../parts/triggers.js";
 import { origin } from "./jobs.js";
 
 /** @typedef {Pick<Api.Why, "summary" | "run">} Explanation */
 
 /**
+ * job is the page of a job, or of one of its partitions.
  * @param {URLSearchParams} params @param {App} app
- * @returns {Page<{detail: Api.JobDetail, why: Explanation, history: Api.RunPage, started: Api.RunPage}>}
+ * @returns {Page<Awaited<ReturnType<typeof load>>>}
  */
-export function job(params, app) {
-  const job = params.get("job");
-  return {
-    title: job ?? "Job",
-    async load() {
-      const [detail, why, history, started] = await Promise.all([
-        get("job", { job }, exact),
-        get("why", { job, at: params.get("at") }).catch((error) => ({ summary: error.message })),
-        get("runs", { job, status: params.get("status"), before: params.getAll("before").at(-1), limit: 20 }),
-        get("runs", { job, started: true, limit: 40 }),
-      ]);
-      return { detail, why, history, started };
-    },
-    view: ({ detail, why, history, started }, status) => [
-      heading([h("span.name", {}, detail.job), conditions(detail).map(badge), origin(detail)], detail.description, buttons(detail, status, app)),
-      accessNote(status),
-      pauseNotice(detail),
-      h("div.columns", {},
-        h("div.stack", {}, explanation(why, knownZone(detail.timezone), params), durations(started.runs), records(history, params)),
-        h("div.stack", {}, schedule(detail, status, app), settings(detail), dataCard("Data", detail.data), dataCard("State", detail.state))),
-    ],
-  };
+export const job = (params, app) => ({
+  title: subject({ job: params.get("job") ?? "Job", partition: params.get("partition") }),
+  load: () => load(params),
+  view: ({ detail, whole, why, history, started, chain, partitions, triggers }, status) => [
+    heading([title(detail), conditions(detail).map(badge), origin(detail)], detail.description, buttons(detail, whole, status, app)),
+    accessNote(status),
+    pauseNotice(detail),
+    h("div.columns", {},
+      h("div.stack", {},
+        explanation(why, knownZone(detail.timezone), params),
+        detail.partitions && partitions && partitionsCard(detail.partitions, partitions, params),
+        chainCard(chain, detail.job),
+        durations(started.runs),
+        records(history, params)),
+      h("div.stack", {},
+        scheduleCard(detail, triggers, params, status, app),
+        settings(detail),
+        dataCard("Data", detail.data),
+        hasOwnState(detail) && dataCard("State", detail.state))),
+  ],
+});
+
+/** @param {URLSearchParams} params */
+async function load(params) {
+  const selected = { job: params.get("job"), partition: params.get("partition") };
+  const [detail, whole, why, history, started, chain] = await Promise.all([
+    get("job", selected, exact),
+    selected.partition ? get("job", { job: selected.job }) : null,
+    get("why", { ...selected, at: params.get("at") }).catch((error) => ({ summary: error.message })),
+    get("runs", { ...selected, status: params.get("status"), before: params.getAll("before").at(-1), limit: 20 }),
+    get("runs", { ...selected, started: true, limit: 40 }),
+    get("chain", selected),
+  ]);
+  // A partition's details do not say how its job is partitioned.
+  if (whole) detail.partitions = whole.partitions;
+  const [partitions, triggers] = await Promise.all([loadPartitions(detail, params), loadTriggers(detail, params)]);
+  return { detail, whole, why, history, started, chain, partitions, triggers };
 }
+
+/** @param {Api.JobDetail} detail */
+const title = ({ job, partition }) => (partition ? subjectName({ job, partition }) : h("span.name", {}, job));
+
+/**
+ * hasOwnState is false for a job whose state is all in its partitions.
+ * @param {Api.JobDetail} detail
+ */
+const hasOwnState = ({ partition, partitions, state }) => partition || !partitions || Object.keys(state ?? {}).length > 0;
 
 /** @param {Api.JobDetail} detail */
 function pauseNotice({ paused, paused_until: until, pause_reason: reason }) {
   return paused && (until || reason) && notice("paused", [h("strong", {}, "Paused."), " ", terms(until, reason)]);
 }
 
-/** @param {Api.JobDetail} detail @param {Api.Status} status @param {App} app */
-function buttons(detail, status, app) {
-  const { job } = detail;
-  const removed = detail.removed_at && "This job has been removed.";
+/**
+ * @param {Api.JobDetail} detail @param {Api.JobDetail | null} whole The job, if detail is one of its partitions.
+ * @param {Api.Status} status @param {App} app
+ */
+function buttons(detail, whole, status, app) {
+  const { job, partition } = detail;
+  const removed = detail.removed_at && `This ${partition ? "partition" : "job"} has been removed.`;
   const inFile = detail.paused_in_file && "The config has paused: true for this job, so only an edit can resume it.";
-  const paused = detail.paused || detail.all_triggers_paused;
-  const toggle = () => change(app, paused ? "resume" : "pause", { job, trigger: detail.all_triggers_paused ? "*" : "" });
+  const allTriggers = detail.all_triggers_paused && !partition;
+  const paused = detail.paused || allTriggers;
+  const withJob = whole?.paused && "The whole job is paused. Resume it on the job's page.";
+  const toggle = () => change(app, paused ? "resume" : "pause", { job, partition, trigger: allTriggers ? "*" : "" });
   return h("div.buttons", {},
     detail.running > 0 && action("Cancel", status, () => cancelRunning(app, detail)),
-    detail.queued > 0 && action("Cancel queued", status, () => cancelQueued(app, job)),
-    !paused && !removed && action("Pause for…", status, () => pauseFor(app, job)),
-    action(paused ? "Resume" : "Pause", status, toggle, { disabledReason: removed || inFile }),
+    detail.queued > 0 && action("Cancel queued", status, () => cancelQueued(app, detail)),
+    !paused && !removed && action("Pause for…", status, () => pauseFor(app, detail)),
+    action(paused ? "Resume" : "Pause", status, toggle, { disabledReason: removed || inFile || withJob }),
     !removed && detail.triggers.some((each) => each.timed) && action("Backfill", status, () => backfill(detail)),
     !detail.listener && action("Run now", status, () => runNow(detail, status), { disabledReason: removed, primary: true, needs: "trigger" }));
 }
@@ -93,39 +127,8 @@ function records({ runs, next }, params) {
   const only = params.get("status") ?? "";
   return card("History",
     tabs("Outcome", ["", "failed", "missed", "skipped"].map((name) => [capital(name || "all"), withParams({ status: name, before: null }), name === only])),
-    runs.length ? table(runs, (run) => run.run, jobRecordColumns) : empty("Nothing is recorded."),
+    runs.length ? table(runs, (run) => run.run, params.get("partition") ? partitionRecordColumns : jobRecordColumns) : empty("Nothing is recorded."),
     pageFooter(params, "before", next));
-}
-
-/** @param {Api.JobDetail} detail @param {Api.Status} status @param {App} app */
-function schedule(detail, status, app) {
-  if (!detail.triggers.length) return card("Schedule", null, h("p.body", {}, capital(detail.schedule)));
-  return card("Schedule", null, h("ul.rows", {}, detail.triggers.map((each) => {
-    const { trigger, paused, held, calendar, last } = each;
-    const resumable = paused || each.stopped;
-    const toggle = () => change(app, resumable ? "resume" : "pause", { job: detail.job, trigger });
-    const stopped = resumable || detail.paused;
-    const trouble = (each.failing || each.orphaned) ? "failing" : each.overdue && "overdue";
-    const pauseTerms = !detail.paused && terms(each.paused_until, each.pause_reason);
-    return h("li", { key: trigger },
-      icon(trouble || (stopped ? "paused" : held ? "overdue" : "queued")),
-      h("div", {},
-        capital(each.description),
-        h("div.muted.small", {}, h("code", {}, trigger), [calendar && `excludes ${calendar}`, each.added && "added at run time"]
-          .filter(Boolean).map((text) => ` · ${text}`)),
-        h("div.muted.small", {}, each.stopped ? "Stopped by a run" : stopped ? ["Paused", pauseTerms && ` · ${pauseTerms}`] : nextRun(each)),
-        each.failing && last && h("div.small", {}, h("a", { href: runLink(last.run) }, "Failing"), last.error && `: ${last.error}`),
-        each.overdue && h("div.small", {}, "Overdue")),
-      !detail.paused && !each.orphaned && (resumable || detail.triggers.length > 1) && action(resumable ? "Resume" : "Pause", status, toggle));
-  })));
-}
-
-/** @param {Api.Trigger} trigger */
-function nextRun({ timed, next_at: at, held, held_by: by, orphaned, awaited_run: awaited }) {
-  if (orphaned) return ["Cannot run: ", message(orphaned)];
-  if (held) return ["Due ", when(at), `, waiting: ${held}`, by && ` (${by})`];
-  if (awaited) return ["The interval starts when ", h("a", { href: runLink(awaited) }, "the current run"), " ends"];
-  return timed && (at ? ["Next ", when(at), ` · ${stamp(at)}`] : "Its schedule has ended");
 }
 
 /** @param {Api.JobDetail} detail */
@@ -134,6 +137,7 @@ const settings = (detail) =>
     "Last success": detail.last_success_at ? when(detail.last_success_at) : "None yet",
     "Success expected": detail.expect_success_within && `within ${detail.expect_success_within}`,
     Queued: detail.queued > 0 && number(detail.queued),
+    Partitions: detail.partitions && partitionSource(detail.partitions),
     Plugin: detail.plugin,
     Pool: detail.pool,
     Limits: detail.limits?.join(", "),
@@ -142,6 +146,6 @@ const settings = (detail) =>
     Timeout: detail.timeout,
     Attempts: (detail.attempts ?? 0) > 1 && detail.attempts,
     Recover: detail.recover && "yes",
-    Inputs: detail.inputs?.join(", "),
+    Inputs: detail.inputs && declaredInputs(detail).map(([name, schema]) => h("div", {}, name, " ", h("span.muted", {}, describeInput(schema)))),
     Removed: detail.removed_at && when(detail.removed_at),
   }));

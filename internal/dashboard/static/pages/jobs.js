@@ -6,6 +6,7 @@ import { now } from "../lib/time.js";
 import { heading, jobName, note, table, when } from "../parts/blocks.js";
 import { searchBar, jobsQuery, noJobs, pager } from "../parts/browse.js";
 import { terms } from "../parts/maintenance.js";
+import { failingPartitions } from "../parts/partitions.js";
 import { badge, conditions, failure } from "../parts/status.js";
 
 const limit = 50;
@@ -21,9 +22,9 @@ const next = ({ paused, next_at: at }) => !paused && (Date.parse(at ?? "") < now
  * @param {Api.Job} job
  */
 function detail(job) {
-  const pausedTriggers = job.paused ? 0 : job.triggers.filter((trigger) => trigger.paused).length;
+  const pausedTriggers = job.paused || job.more_triggers ? 0 : job.triggers.filter((trigger) => trigger.paused).length;
   return [
-    job.failing && job.last && h("div.error", {}, note(failure(job.last))),
+    job.failing && h("div.error", {}, note(failingPartitions(job) || (job.last && failure(job.last)))),
     note(terms(job.paused_until, job.pause_reason)),
     pausedTriggers > 0 && note(`${number(pausedTriggers)} of ${plural(job.triggers.length, "trigger")} paused`),
   ];

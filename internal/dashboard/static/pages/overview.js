@@ -5,9 +5,11 @@ import { link, runLink } from "../lib/route.js";
 import { capital, number, plural } from "../lib/text.js";
 import { day, now, relative, span, stamp } from "../lib/time.js";
 import { action } from "../parts/actions.js";
-import { card, empty, heading, jobName, note, notice, when } from "../parts/blocks.js";
+import { card, empty, heading, jobName, note, notice, subjectName, when } from "../parts/blocks.js";
 import { enterStandby } from "../parts/maintenance.js";
+import { failingPartitions } from "../parts/partitions.js";
 import { meter, use } from "../parts/pool.js";
+import { progressText } from "../parts/progress.js";
 import { badge, cause, failure, icon, reasonOf, took, tone } from "../parts/status.js";
 
 const maxRows = 8;
@@ -78,7 +80,7 @@ const undelivered = ({ undelivered: alerts, counts }) =>
 
 /** @param {Api.Run} run */
 const stuck = (run) =>
-  row(run.run, "overdue", run.job, "It is making its job miss scheduled times", h("a", { href: runLink(run.run) }, `Running for ${took(run)}`));
+  row(run.run, "overdue", run, "It is making its job miss scheduled times", h("a", { href: runLink(run.run) }, `Running for ${took(run)}`));
 
 /** @param {string} name @param {number} count */
 const tile = (name, count) =>
@@ -92,23 +94,27 @@ const rows = (items) => h("ul.rows", {}, items.slice(0, maxRows));
 const list = (title, count, items) =>
   card(title, count > Math.min(items.length, maxRows) && h("a", { href: link("jobs", { only: title.toLowerCase() }) }, `All ${number(count)}`), rows(items));
 
-/** @param {string} key @param {string} status @param {string} job @param {string | undefined} detail @param {Child} end */
-const row = (key, status, job, detail, end) =>
-  h("li", { key }, icon(status), h("div.pair", {}, jobName(job), note(detail)), h("div.end", {}, end));
+/** @param {string} key @param {string} status @param {{job: string, partition?: string}} selected @param {string | undefined} detail @param {Child} end */
+const row = (key, status, selected, detail, end) =>
+  h("li", { key }, icon(status), h("div.pair", {}, subjectName(selected), note(detail)), h("div.end", {}, end));
 
 /** @param {Api.Job} job */
-const failing = ({ job, last }) =>
-  row(job, "failing", job, last && failure(last), last && h("a", { href: runLink(last.run) }, `${capital(last.status)} `, when(last.finished_at)));
+function failing(job) {
+  // The last run of the whole job may belong to a healthy partition.
+  const last = job.partitions?.unhealthy?.find((each) => each.failing)?.last ?? job.last;
+  return row(job.job, "failing", job, failingPartitions(job) || (last && failure(last)),
+    last && h("a", { href: runLink(last.run) }, `${capital(last.status)} `, when(last.finished_at)));
+}
 
 /** @param {Api.Job} job */
 const overdue = ({ job, schedule, last_success_at: success }) =>
-  row(job, "overdue", job, capital(schedule), success ? ["Succeeded ", when(success)] : "No success yet");
+  row(job, "overdue", { job }, capital(schedule), success ? ["Succeeded ", when(success)] : "No success yet");
 
 /** @param {Api.Job} job */
 function paused(job) {
   const { paused_until: until, pause_reason: reason } = job.paused ? job : job.triggers.find((trigger) => trigger.paused) ?? job;
   const withoutReason = job.paused_in_file ? "Paused in the config" : job.paused ? "" : "All its triggers are paused";
-  return row(job.job, "paused", job.job, reason || withoutReason, until && ["Resumes ", when(until)]);
+  return row(job.job, "paused", job, reason || withoutReason, until && ["Resumes ", when(until)]);
 }
 
 /**
@@ -127,21 +133,21 @@ function missed({ runs, next }) {
   const all = byJob.size > maxRows || next ? `All records, of ${atLeast}${plural(byJob.size, "job")}` : "History";
   return card("Missed in the last 24 hours", h("a", { href: link("history", { status: "missed", period: "24h" }) }, all),
     rows(Array.from(byJob, ([job, { newest, count }]) =>
-      row(job, "missed", job, `${capital(atLeast + plural(count, "time"))} · ${reasonOf(newest)}`,
+      row(job, "missed", { job }, `${capital(atLeast + plural(count, "time"))} · ${reasonOf(newest)}`,
         h("a", { href: runLink(newest.run) }, "Missed ", when(newest.last_at ?? newest.scheduled_at))))));
 }
 
 /** @param {Api.Run} run @param {Api.Status} status */
 const running = (run, { nodes }) =>
-  row(run.run, run.status, run.job,
-    [(run.attempt ?? 0) > 1 && `Attempt ${run.attempt}`, cause(run), nodes.length > 1 ? `On ${run.node}` : `Since ${stamp(run.started_at)}`].filter(Boolean).join(" · "),
+  row(run.run, run.status, run,
+    [(run.attempt ?? 0) > 1 && `Attempt ${run.attempt}`, cause(run), progressText(run), nodes.length > 1 ? `On ${run.node}` : `Since ${stamp(run.started_at)}`].filter(Boolean).join(" · "),
     h("a", { href: runLink(run.run) }, run.status === "running" ? `Running for ${took(run)}` : capital(run.status)));
 
 /** @param {Api.Trigger} trigger */
-function next({ job, trigger, description, next_at: at, held, held_by: by }) {
-  const key = JSON.stringify([job, trigger]);
-  if (held) return row(key, "overdue", job, `Waiting: ${held}` + (by ? ` (${by})` : ""), ["Due ", when(at)]);
-  return row(key, "queued", job, capital(description), when(at));
+function next({ job, partition, trigger, description, next_at: at, held, held_by: by }) {
+  const key = JSON.stringify([job, partition, trigger]);
+  if (held) return row(key, "overdue", { job, partition }, `Waiting: ${held}` + (by ? ` (${by})` : ""), ["Due ", when(at)]);
+  return row(key, "queued", { job, partition }, capital(description), when(at));
 }
 
 /** @param {Api.Status} status */

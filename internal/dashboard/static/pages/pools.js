@@ -48,6 +48,6 @@ const limitUsage = (limit) =>
       h("b.figure", {}, limitUse(limit)),
       limit.rate && h("p.muted", {}, `Starts are limited to ${limit.rate}.`),
       limit.holders?.length
-        ? h("div.holders", {}, h("span.muted", {}, "Held by"), limit.holders.map(jobName))
+        ? h("div.holders", {}, h("span.muted", {}, "Held by"), [...new Set(limit.holders)].map(jobName))
         : h("p.muted", {}, "No job holds it."),
-      limit.waiters && h("div.holders", {}, h("span.muted", {}, "Waiting"), limit.waiters.map(jobName))));
+      limit.waiters && h("div.holders", {}, h("span.muted", {}, "Waiting"), [...new Set(limit.waiters)].map(jobName))));

@@ -4,16 +4,20 @@ import { runLink } from "../lib/route.js";
 import { bytes } from "../lib/text.js";
 import { second, span, stamp } from "../lib/time.js";
 import { accessNote, action } from "../parts/actions.js";
-import { card, facts, heading, jobName, notice } from "../parts/blocks.js";
+import { card, facts, heading, notice, subjectName } from "../parts/blocks.js";
 import { cancelRuns } from "../parts/cancel.js";
+import { chainCard } from "../parts/chain.js";
+import { exact } from "../parts/data.js";
+import { inputValues } from "../parts/inputs.js";
 import { message } from "../parts/message.js";
 import { OutputPane } from "../parts/output.js";
+import { progressCard } from "../parts/progress.js";
 import { runAgain } from "../parts/start.js";
 import { badge, cause, took, unfinished } from "../parts/status.js";
 
 /**
  * @param {URLSearchParams} params @param {App} app
- * @returns {Page<{record: Api.Run, waiting: string}>}
+ * @returns {Page<{record: Api.Run, waiting: string, chain: Api.Chain | null}>}
  */
 export function run(params, app) {
   /** @type {`runs/${string}`} */
@@ -22,25 +26,28 @@ export function run(params, app) {
   return {
     title: `Run ${params.get("run")}`,
     async load(signal) {
-      const record = await get(path);
+      const record = await get(path, {}, exact);
       output.follow(signal);
-      const why = record.status === "queued" ? await get("why", { job: record.job, run: record.run }).catch(() => null) : null;
-      return { record, waiting: why?.summary ?? "" };
+      const why = record.status === "queued" ? await get("why", { job: record.job, partition: record.partition, run: record.run }).catch(() => null) : null;
+      const chain = await get("chain", { job: record.job, partition: record.partition, at: record.scheduled_at }).catch(() => null);
+      return { record, waiting: why?.summary ?? "", chain };
     },
-    view({ record, waiting }, status) {
+    view({ record, waiting, chain }, status) {
       // The stream's record is newer than the one that load fetched, once it has sent any.
       const run = unfinished(record) ? output.reply?.run ?? record : record;
       const explanation = run.status === "queued" && waiting ? message(waiting) : cause(run);
       return [
-        heading([jobName(run.job), badge(run.status)], ["Run ", h("code", {}, run.run)],
+        heading([subjectName(run), badge(run.status)], ["Run ", h("code", {}, run.run)],
           unfinished(run) ? action("Cancel", status, () => cancelRuns(app, run.job, [run])) : action("Run again", status, () => runAgain(run))),
         accessNote(status),
         explanation && notice(run.status, explanation),
         h("section.card.across", { "aria-label": "Details" }, details(run)),
-        run.inputs && card("Inputs", null, facts(run.inputs)),
+        run.status === "running" && progressCard(record),
+        record.inputs && card("Inputs", null, facts(inputValues(record.inputs))),
         (record.parent_results ?? []).map((parent) => card(`Results of ${parent.job}`, null, values(parent.results))),
         run.results && card("Results", null, values(run.results)),
         output.view(run),
+        chainCard(chain, run.job),
       ];
     },
     drawn: () => output.drawn(),
@@ -70,6 +77,7 @@ function details(run) {
     Backfill: run.backfill && "yes",
     Attempt: (run.attempt ?? 0) > 1 && run.attempt,
     Node: run.node,
+    "Plugin version": run.plugin_version,
     Key: run.key,
     File: run.file,
   });

@@ -29,6 +29,15 @@ export const when = (time) => (time ? h("time", { datetime: time, title: stamp(t
 /** @param {string} job */
 export const jobName = (job) => h("a.name", { href: jobLink(job) }, job);
 
+/** @param {string} job @param {string} partition */
+export const partitionName = (job, partition) => h("a.partition", { href: jobLink(job, partition), title: "Partition" }, partition);
+
+/**
+ * subjectName links to a job, and to its partition if there is one.
+ * @param {{job: string, partition?: string}} selected
+ */
+export const subjectName = ({ job, partition }) => (partition ? h("span", {}, jobName(job), partitionName(job, partition)) : jobName(job));
+
 /**
  * note is a second line in a cell. It is truncated, and its tooltip has the full text.
  * @param {string | undefined} text

@@ -41,10 +41,10 @@ function pageButtons(params, cursor, next, back, on) {
  * pageFooter is for a list that has the newest entry first.
  * @param {URLSearchParams} params @param {string} cursor @param {string | undefined} next
  */
-export function pageFooter(params, cursor, next) {
-  const buttons = pageButtons(params, cursor, next, "Newer", "Older");
-  return buttons && h("footer", {}, h("span", {}), buttons);
-}
+export const pageFooter = (params, cursor, next) => buttonsFooter(pageButtons(params, cursor, next, "Newer", "Older"));
+
+/** @param {Child} buttons */
+const buttonsFooter = (buttons) => buttons && h("footer", {}, h("span", {}), buttons);
 
 /** @param {URLSearchParams} params @param {number} limit @param {number} rows @param {{total: number, next?: string}} page */
 export function pager(params, limit, rows, { total, next }) {
@@ -53,3 +53,28 @@ export function pager(params, limit, rows, { total, next }) {
     h("span.muted", { role: "status" }, rows > 0 && `${number(skipped + 1)}–${number(skipped + rows)} of ${number(total)}`),
     pageButtons(params, "after", next, "Previous", "Next"));
 }
+
+/**
+ * A CardList is a searchable list inside a card. A page can have several, so each names its own URL parameters.
+ * @typedef {{noun: string, search: string, cursor: string}} CardList
+ */
+
+/** @param {CardList} list @param {string} placeholder @param {URLSearchParams} params */
+export const cardSearch = ({ noun, search, cursor }, placeholder, params) =>
+  h("div.search", {}, h("input", {
+    type: "search", name: search, placeholder, "aria-label": `Search ${noun}s`, autocomplete: "off", spellcheck: "false", value: params.get(search),
+    oninput: ({ target }) => location.replace(withParams({ [search]: target.value, [cursor]: null })),
+  }));
+
+/**
+ * noRows explains an empty page. The scheduler reads a limited number of rows for a page, so a later page may have matches.
+ * @param {CardList} list @param {URLSearchParams} params @param {string | undefined} next
+ */
+export function noRows({ noun, search, cursor }, params, next) {
+  if (next) return empty(`No ${noun} has matched yet. Next continues the search.`);
+  if (params.has(cursor)) return empty(`There are no more ${noun}s.`);
+  return empty(params.get(search) ? `No ${noun} matches.` : `There are no ${noun}s.`);
+}
+
+/** @param {CardList} list @param {URLSearchParams} params @param {string | undefined} next */
+export const cardPager = ({ cursor }, params, next) => buttonsFooter(pageButtons(params, cursor, next, "Previous", "Next"));

@@ -1,7 +1,7 @@
 // The dialogs that cancel runs. Each cancels only what it shows, however long it stays open.
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { plural } from "../lib/text.js";
+import { plural, subject } from "../lib/text.js";
 import { stamp } from "../lib/time.js";
 import { change } from "./actions.js";
 import { dialog } from "./dialog.js";
@@ -15,7 +15,7 @@ export function cancelRuns(app, job, runs) {
     ...labels,
     title: `Cancel ${plural(runs.length, "run")} of ${job}?`,
     content: h("ul.list", {}, runs.map((run) =>
-      h("li", {}, h("code", {}, run.run), h("span.muted", {}, run.started_at ? `Started ${stamp(run.started_at)}` : "Queued")))),
+      h("li", {}, h("code", {}, run.run), run.partition && h("span.name", {}, run.partition), h("span.muted", {}, run.started_at ? `Started ${stamp(run.started_at)}` : "Queued")))),
     async submit() {
       let changed = false;
       for (const { run } of runs) changed = (await post("cancel", { run })).changed || changed;
@@ -26,22 +26,22 @@ export function cancelRuns(app, job, runs) {
 }
 
 /** @param {App} app @param {Api.JobDetail} detail */
-export async function cancelRunning(app, { job, running, runs }) {
+export async function cancelRunning(app, { job, partition, running, runs }) {
   if (runs.length === running) return cancelRuns(app, job, runs);
   // A job's details list only its first runs.
-  const pages = await Promise.all(["running", "retrying"].map((status) => get("runs", { job, status, limit: 1000 })));
+  const pages = await Promise.all(["running", "retrying"].map((status) => get("runs", { job, partition, status, limit: 1000 })));
   return cancelRuns(app, job, pages.flatMap((page) => page.runs));
 }
 
-/** @param {App} app @param {string} job */
-export async function cancelQueued(app, job) {
-  const [newest] = (await get("runs", { job, status: "queued", limit: 1 })).runs;
+/** @param {App} app @param {Api.Job} selected */
+export async function cancelQueued(app, { job, partition }) {
+  const [newest] = (await get("runs", { job, partition, status: "queued", limit: 1 })).runs;
   if (!newest) return app.refresh();
-  const { queued } = await get("job", { job });
+  const { queued } = await get("job", { job, partition });
   dialog({
     ...labels,
-    title: `Cancel ${plural(queued, "queued run")} of ${job}?`,
+    title: `Cancel ${plural(queued, "queued run")} of ${subject({ job, partition })}?`,
     content: h("p.muted", {}, "Runs that are requested from now on are not cancelled."),
-    submit: () => change(app, "cancel", { job, queued: true, through: newest.run }),
+    submit: () => change(app, "cancel", { job, partition, queued: true, through: newest.run }),
   });
 }

@@ -12,7 +12,7 @@ export const exact = (_, value, context) =>
 const maxEntries = 500;
 
 /** @param {unknown} value @returns {Child} */
-function tree(value) {
+export function tree(value) {
   if (value === null || typeof value !== "object") {
     const text = String(value).replace(/\n$/, "") || '""';
     return h("span.sentence", { class: text.includes("\n") && "multiline" }, text);

@@ -29,12 +29,18 @@ export const selectFilter = (label, name, choices, params) =>
     h("select", { name, value: params.get(name) ?? "", onchange: ({ target }) => setFilter({ [name]: target.value }) },
       choices.map(([value, text]) => h("option", { value }, text))));
 
+/**
+ * setJob also removes the filters that apply to one job.
+ * @param {string} job
+ */
+const setJob = (job) => setFilter({ job, partition: null, trigger: null });
+
 /** @param {URLSearchParams} params */
 export const jobFilter = (params) =>
   h("label.grow", {}, "Job", h("input", {
     type: "search", name: "job", placeholder: "All jobs", autocomplete: "off", spellcheck: "false", value: params.get("job"),
-    onchange: ({ target }) => setFilter({ job: target.value.trim() }),
+    onchange: ({ target }) => setJob(target.value.trim()),
     oninput: ({ target }) => {
-      if (!target.value) setFilter({ job: null });
+      if (!target.value) setJob("");
     },
   }));

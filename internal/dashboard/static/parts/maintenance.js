@@ -1,5 +1,6 @@
 // Pauses and standby, with a duration and a reason.
 import { h } from "../lib/dom.js";
+import { subject } from "../lib/text.js";
 import { stamp } from "../lib/time.js";
 import { change } from "./actions.js";
 import { dialog, field } from "./dialog.js";
@@ -13,13 +14,13 @@ const fields = (withoutDuration) => [
 /** @param {Record<string, string>} values */
 const request = (values) => ({ for: values.for.trim(), reason: values.reason.trim() });
 
-/** @param {App} app @param {string} job */
-export const pauseFor = (app, job) =>
+/** @param {App} app @param {Api.Job} selected */
+export const pauseFor = (app, { job, partition }) =>
   dialog({
-    title: `Pause ${job}?`,
+    title: `Pause ${subject({ job, partition })}?`,
     confirm: "Pause",
-    content: [h("p.muted", {}, "Its scheduled times are skipped while it is paused."), fields("you resume the job")],
-    submit: (values) => change(app, "pause", { job, ...request(values) }),
+    content: [h("p.muted", {}, "Its scheduled times are skipped while it is paused."), fields(`you resume the ${partition ? "partition" : "job"}`)],
+    submit: (values) => change(app, "pause", { job, partition, ...request(values) }),
   });
 
 /** @param {App} app */

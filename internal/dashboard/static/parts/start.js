@@ -2,9 +2,10 @@
 import { get, post, postOnce } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { link, runLink } from "../lib/route.js";
-import { number, plural } from "../lib/text.js";
+import { number, plural, subject } from "../lib/text.js";
 import { day, fromWallClock, knownZone, now, second, stamp, wallClock } from "../lib/time.js";
 import { dialog, field } from "./dialog.js";
+import { declaredInputs, inputField, typedInputs } from "./inputs.js";
 import { message } from "./message.js";
 
 const safeToRepeat = "It is safe to try again: nothing will run twice.";
@@ -25,36 +26,33 @@ function dataChoice(triggers) {
   return triggerSelect("With the data of the trigger", labels, "None");
 }
 
-/**
- * inputField is a textarea, because an input element would drop the newlines of pasted text.
- * @param {string} name
- */
-const inputField = (name) =>
-  h("label", {}, name, h("textarea", {
-    name: `input ${name}`, rows: 1, spellcheck: "false",
-    onkeydown(event) {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-      event.preventDefault();
-      event.target.form?.requestSubmit();
-    },
-  }));
-
-/** @param {Api.Status} status */
-const pauseEffect = ({ access }) =>
-  h("p.muted", {}, access === "admin" ? "The job is paused. This run starts anyway." : "The job is paused. This run waits until it is resumed.");
+/** @param {Api.Status} status @param {string} noun */
+const pauseEffect = ({ access }, noun) =>
+  h("p.muted", {}, `The ${noun} is paused. `, access === "admin" ? "This run starts anyway." : "This run waits until it is resumed.");
 
 /** @param {Api.JobDetail} detail @param {Api.Status} status */
-export const runNow = ({ job, inputs: names = [], triggers, paused }, status) =>
+export function runNow(detail, status) {
+  const { job, partition, partitions, triggers, paused } = detail;
+  // The partition supplies the value of the input that names it.
+  const supplied = partitions?.for_each || (partition && partitions?.partition_by);
+  const inputs = declaredInputs(detail).filter(([name]) => name !== supplied);
+  const runsAll = !partition && (partitions?.for_each || partitions?.each_node);
   dialog({
-    title: `Run ${job} now?`,
+    title: `Run ${subject(detail)} now?`,
     confirm: "Run",
     noReply: safeToRepeat,
-    content: [paused && pauseEffect(status), dataChoice(triggers), names.map(inputField)],
+    content: [
+      runsAll && h("p", {}, `This queues ${plural(partitions.count, "run")}, one for each partition. To run only one, open its page.`),
+      paused && pauseEffect(status, partition ? "partition" : "job"),
+      dataChoice(triggers),
+      inputs.map(inputField),
+    ],
     async submit(values) {
-      const inputs = Object.fromEntries(names.map((name) => [name, values[`input ${name}`]]).filter(([, value]) => value));
-      location.hash = runLink((await postOnce("trigger", { job, inputs, trigger: values.trigger })).run);
+      const { run, runs } = await postOnce("trigger", { job, partition, inputs: typedInputs(inputs, values), trigger: values.trigger });
+      location.hash = runs && runs.length > 1 ? link("history", { job }) : runLink(run);
     },
   });
+}
 
 /** @param {Api.Run} run */
 export async function runAgain(run) {
@@ -62,7 +60,7 @@ export async function runAgain(run) {
   const [leftOut] = (await post("rerun", { run: run.run, dry_run: true })).left_out;
   const state = leftOut?.reason === "succeeded" ? "has already succeeded" : "is already queued or running";
   dialog({
-    title: `Run ${run.job} again?`,
+    title: `Run ${subject(run)} again?`,
     confirm: leftOut ? "Run anyway" : "Run",
     noReply: safeToRepeat,
     content: [
@@ -86,17 +84,20 @@ const rangeFields = (zone, from, until) => [
 
 /**
  * preview lists the scheduled times that would run. Its button queues them, and opens the job's history.
- * @param {{job: string, zone: string, times: {scheduled_at: string, trigger?: string}[], leftOut: Record<string, number>, queue: () => Promise<unknown>}} plan
+ * @param {{job: string, partition?: string, zone: string, times: {scheduled_at: string, partition?: string, trigger?: string}[],
+ *   leftOut: Record<string, number>, queue: () => Promise<unknown>}} plan
  * leftOut counts the other times by their reason.
  * @returns {import("./dialog.js").Step}
  */
-function preview({ job, zone, times, leftOut, queue }) {
+function preview({ job, partition, zone, times, leftOut, queue }) {
   const result = [
     h("strong", {}, times.length ? `${plural(times.length, "run")} will be queued.` : "There is nothing to run in this range."),
     Object.entries(leftOut).map(([reason, count]) => count > 0 && h("p.muted", {}, `${number(count)} left out: `, message(reason))),
     times.length > 0 && h("ul.list", { tabindex: "0", "aria-label": "Scheduled times" },
-      times.slice(0, maxPreviewRows).map(({ scheduled_at: at, trigger }) =>
-        h("li", {}, h("code", {}, wallClock(at, zone).replace("T", " ")), h("span.muted", {}, trigger))),
+      times.slice(0, maxPreviewRows).map((time) =>
+        h("li", {},
+          h("code", {}, wallClock(time.scheduled_at, zone).replace("T", " ")),
+          h("span.muted", {}, [time.partition, time.trigger].filter(Boolean).join(" · ")))),
       times.length > maxPreviewRows && h("li.muted", {}, `… and ${number(times.length - maxPreviewRows)} more`)),
   ];
   if (!times.length) return { result };
@@ -105,7 +106,7 @@ function preview({ job, zone, times, leftOut, queue }) {
     confirm: `Queue ${plural(times.length, "run")}`,
     async submit() {
       await queue();
-      location.hash = link("history", { job });
+      location.hash = link("history", { job, partition });
     },
   };
 }
@@ -117,10 +118,10 @@ const leftOutReasons = { succeeded: "already succeeded", unfinished: "already qu
  * runRangeAgain is for a record of several missed or skipped times.
  * @param {Api.Run} run
  */
-async function runRangeAgain({ run, job, scheduled_at: first = "", last_at: last = "" }) {
+async function runRangeAgain({ run, job, partition, scheduled_at: first = "", last_at: last = "" }) {
   const zone = knownZone((await get("job", { job })).timezone);
   dialog({
-    title: `Run these times of ${job}?`,
+    title: `Run these times of ${subject({ job, partition })}?`,
     confirm: "Preview",
     noReply: safeToRepeat,
     content: rangeFields(zone, Date.parse(first), Date.parse(last) + second),
@@ -133,17 +134,17 @@ async function runRangeAgain({ run, job, scheduled_at: first = "", last_at: last
         const text = error ?? leftOutReasons[reason];
         leftOut[text] = (leftOut[text] ?? 0) + 1;
       }
-      return preview({ job, zone, times: plan.runs, leftOut, queue: () => postOnce("rerun", request) });
+      return preview({ job, partition, zone, times: plan.runs, leftOut, queue: () => postOnce("rerun", request) });
     },
   });
 }
 
 /** @param {Api.JobDetail} detail */
-export function backfill({ job, triggers, timezone }) {
+export function backfill({ job, partition, triggers, timezone }) {
   const zone = knownZone(timezone);
   const labels = triggers.filter((each) => each.timed).map((each) => each.trigger);
   dialog({
-    title: `Backfill ${job}`,
+    title: `Backfill ${subject({ job, partition })}`,
     confirm: "Preview",
     content: [
       h("p.muted", {}, "A backfill runs the job for past scheduled times. It does not change the job's state."),
@@ -153,10 +154,10 @@ export function backfill({ job, triggers, timezone }) {
     async submit(values) {
       // The range ends no later than now, so that times that pass after the preview are not queued.
       const until = new Date(Math.min(fromWallClock(values.until, zone).getTime(), now()));
-      const request = { job, trigger: values.trigger, from: fromWallClock(values.from, zone), until, again: Boolean(values.again) };
+      const request = { job, partition, trigger: values.trigger, from: fromWallClock(values.from, zone), until, again: Boolean(values.again) };
       const plan = await post("backfill", { ...request, dry_run: true });
       const leftOut = { [leftOutReasons.succeeded]: plan.succeeded, [leftOutReasons.unfinished]: plan.unfinished };
-      return preview({ job, zone, times: plan.times, leftOut, queue: () => post("backfill", request) });
+      return preview({ job, partition, zone, times: plan.times, leftOut, queue: () => post("backfill", request) });
     },
   });
 }

@@ -21,7 +21,7 @@ const shapes = {
 const looks = {
   succeeded: ["good", "tick"], healthy: ["good", "tick"], ready: ["good", "tick"],
   failed: ["bad", "cross"], failing: ["bad", "cross"], interrupted: ["bad", "cross"],
-  missed: ["warn", "alert"], overdue: ["warn", "alert"], full: ["warn", "alert"], "not ready": ["warn", "alert"],
+  missed: ["warn", "alert"], overdue: ["warn", "alert"], stuck: ["warn", "alert"], full: ["warn", "alert"], "not ready": ["warn", "alert"],
   waiting: ["warn", "clock"], running: ["busy", "play"], retrying: ["warn", "again"],
   queued: ["quiet", "clock"], paused: ["quiet", "pause"], standby: ["warn", "pause"],
   cancelled: ["quiet", "barred"], removed: ["quiet", "barred"], skipped: ["quiet", "dash"], idle: ["quiet", "ring"],
@@ -40,14 +40,14 @@ export const icon = (status) =>
 export const badge = (status) => h("span.badge", { class: tone(status) }, icon(status), capital(status));
 
 /**
- * conditions lists a job's states, the most urgent first.
- * @param {Api.Job} job
+ * conditions lists the states of a job or a partition, the most urgent first.
+ * @param {Partial<Api.Job> & {stuck?: boolean}} job
  */
 export function conditions(job) {
-  const { removed_at: removed, failing, overdue, running, queued } = job;
+  const { removed_at: removed, failing, overdue, stuck, running, queued } = job;
   const paused = job.paused || job.all_triggers_paused;
   const held = job.triggers?.some((trigger) => trigger.held);
-  const holding = Object.entries({ removed, failing, overdue, running, paused, waiting: held, queued }).filter(([, holds]) => holds);
+  const holding = Object.entries({ removed, failing, overdue, stuck, running, paused, waiting: held, queued }).filter(([, holds]) => holds);
   if (holding.length) return holding.map(([name]) => name);
   return [job.last_success_at || job.last?.status === "succeeded" ? "healthy" : "idle"];
 }
@@ -115,4 +115,4 @@ export const took = (run) => run.started_at && span(elapsed(run));
  * @param {Api.Run} run
  */
 export const describe = (run) =>
-  [capital(run.status), stamp(run.scheduled_at ?? run.started_at), took(run), cause(run)].filter(Boolean).join(" · ");
+  [run.partition, capital(run.status), stamp(run.scheduled_at ?? run.started_at), took(run), cause(run)].filter(Boolean).join(" · ");
