@@ -78,6 +78,13 @@ func (in joinInstance) key(parent *config.Parent, at time.Time) model.JoinKey {
 	return in.record.Key(slices.Index(in.record.Parents, parent.Job), in.partition, at)
 }
 
+// namesParent reports whether the trigger still uses the rows that have that index. If two parents were merged by a
+// rename, it uses those of the first.
+func (in joinInstance) namesParent(index int) bool {
+	key := in.record.Parents[index]
+	return in.after.Parent(key) != nil && slices.Index(in.record.Parents, key) == index
+}
+
 // instanceOf returns the join that a row belongs to. It returns false if the join has been forgotten.
 func (js *joins) instanceOf(row *model.JoinParent) (joinInstance, bool) {
 	follower := js.jobs.byKey[js.jobs.currentKey(row.Follower)]

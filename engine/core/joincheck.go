@@ -96,8 +96,8 @@ func (p *joinPass) checkAll() {
 			p.close(row, 0)
 		case instance.after == nil:
 			p.skipRemoved(instance, row)
-		case instance.after.Parent(instance.record.Parents[row.Index]) == nil:
-			p.close(row, 0) // The trigger no longer names this parent.
+		case !instance.namesParent(row.Index):
+			p.close(row, 0)
 		default:
 			checks = append(checks, &joinCheck{joinInstance: instance, row: row})
 			p.busy[instance.follower] = p.busy[instance.follower].including(row.At, row.At.Add(instance.after.Within))
