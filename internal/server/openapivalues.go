@@ -14,9 +14,10 @@ var enumsByType = map[reflect.Type]string{
 	reflect.TypeFor[client.Cause](): `ran nothing-to-do failed cancelled interrupted running retrying queued down standby late pool-full
 		limit no-node overlap paused vetoed removed restored backlog excluded not-due added-later edit-rejected pruned upstream scheduled`,
 	reflect.TypeFor[event.Reason](): `error timeout memory crash shutdown replaced operator nothing-to-do standby paused vetoed backlog
-		down late pool-full limit no-node overlap removed restored`,
-	reflect.TypeFor[event.Level]():  "info warn error",
-	reflect.TypeFor[event.Stream](): "stdout stderr log",
+		down late pool-full limit no-node overlap removed restored upstream`,
+	reflect.TypeFor[client.AfterMode](): "all any",
+	reflect.TypeFor[event.Level]():      "info warn error",
+	reflect.TypeFor[event.Stream]():     "stdout stderr log",
 }
 
 // enumsByField has the values of the config's keys that the API takes or returns as plain strings.
