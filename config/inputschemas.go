@@ -59,6 +59,12 @@ func (s *InputSchemas) JSON() string {
 	return s.json
 }
 
+// Value returns the same object as JSON does, for comparing it key by key.
+func (s *InputSchemas) Value() *data.Value {
+	v, _ := data.FromJSON([]byte(s.JSON()), yamltree.MaxDepth) // The parser has checked the depth.
+	return v
+}
+
 // Has reports whether the input has a schema.
 func (s *InputSchemas) Has(name string) bool { return s.of(name) != nil }
 

@@ -51,7 +51,7 @@ func (c *editCheck) run(ctx context.Context, active *config.Config) error {
 		return err
 	}
 	for _, old := range active.Jobs {
-		if err := c.checkRequests(ctx, old.Key, old.Inputs, c.successors[old.Key]); err != nil {
+		if err := c.checkRequests(ctx, old.Key, old.Inputs, old.InputSchemas.JSON(), c.successors[old.Key]); err != nil {
 			return err
 		}
 	}
@@ -109,7 +109,7 @@ func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
 			return nil
 		}
 		c.checkTriggers(view, next)
-		return c.checkRequests(ctx, view.Key, view.InputNames, next)
+		return c.checkRequests(ctx, view.Key, view.InputNames, "", next)
 	})
 }
 
@@ -124,7 +124,7 @@ func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs
 				return nil
 			}
 		}
-		if err := c.checkRequests(ctx, view.Key, view.Inputs, next); err != nil {
+		if err := c.checkRequests(ctx, view.Key, view.Inputs, view.InputSchemas, next); err != nil {
 			return err
 		}
 	}
@@ -154,24 +154,27 @@ func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
 		"keep the old name beside the new one until they have been replaced (POST /api/v1/triggers) or removed (DELETE /api/v1/triggers)")
 }
 
-// checkRequests reports the job's queued and retrying runs that have a value for an input that the
-// job's new definition no longer declares.
-func (c *editCheck) checkRequests(ctx context.Context, job string, oldInputs []string, next *config.Job) error {
+// checkRequests reports the job's queued and retrying runs whose inputs the job's new
+// definition does not accept.
+func (c *editCheck) checkRequests(ctx context.Context, job string, oldInputs []string, oldSchemas string, next *config.Job) error {
 	if next == nil {
 		return nil
 	}
-	removedInputs := slices.DeleteFunc(slices.Clone(oldInputs), func(name string) bool { return slices.Contains(next.Inputs, name) })
-	if len(removedInputs) == 0 {
+	removesInput := slices.ContainsFunc(oldInputs, func(name string) bool { return !slices.Contains(next.Inputs, name) })
+	if !removesInput && oldSchemas == next.InputSchemas.JSON() {
 		return nil
 	}
-	slices.Sort(removedInputs)
 	var requests brokenItems
 	for _, status := range []model.Status{model.Queued, model.Retrying} {
 		filter := store.RunFilter{Job: job, Status: status, Limit: pageSize}
 		err := store.EachPage(ctx, c.history, filter, func(page []model.Run) (bool, error) {
 			for i := range page {
-				if name, found := firstInputOf(&page[i], removedInputs); found {
-					requests.add("run "+page[i].ID.String(), next.CheckInputs(map[string]string{name: ""}))
+				var inputs map[string]string
+				if page[i].Detail != nil {
+					inputs = page[i].Detail.Inputs
+				}
+				if _, err := next.ConvertInputs(inputs); err != nil {
+					requests.add("run "+page[i].ID.String(), err)
 				}
 			}
 			return true, nil
@@ -183,17 +186,4 @@ func (c *editCheck) checkRequests(ctx context.Context, job string, oldInputs []s
 	c.report(requests, next.Pos, "waiting request", fmt.Sprintf("of %q", job),
 		fmt.Sprintf("keep the old input beside the new one until they have run, or withdraw them with `sidereal cancel %s --queued`", job))
 	return nil
-}
-
-// firstInputOf returns the first of the given input names for which the run has a value.
-func firstInputOf(run *model.Run, names []string) (name string, found bool) {
-	if run.Detail == nil {
-		return "", false
-	}
-	for _, name := range names {
-		if _, given := run.Detail.Inputs[name]; given {
-			return name, true
-		}
-	}
-	return "", false
 }

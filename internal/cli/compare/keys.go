@@ -63,6 +63,8 @@ func (c *changes) addOptions(a, b *config.Job) {
 		case a.Key == "" && updated.IsDefault, b.Key == "" && old.IsDefault:
 		case updated.Key == "for_each" && a.ForEach.Input != "" && a.ForEach.Input == b.ForEach.Input:
 			c.addForEach(a.ForEach, b.ForEach)
+		case updated.Key == "inputs" && a.InputSchemas != nil && b.InputSchemas != nil:
+			c.addData("inputs", a.InputSchemas.Value(), b.InputSchemas.Value())
 		case updated.IsSecret:
 			c.addSecret(updated.Key, old.Value, updated.Value)
 		default:

@@ -176,7 +176,7 @@ func TestWhichRequestsShareAConnection(t *testing.T) {
 		"another Host":          {data{}, data{"Host": "example.com"}, 2},
 		"after NTLM":            {data{"Authorization": "NTLM a"}, data{}, 2},
 		"Negotiate":             {data{}, data{"Authorization": "Negotiate a"}, 2},
-		"the job asks to close": {data{"Connection": "close"}, data{}, 2},
+		"the job asks to close": {data{}, data{"Connection": "close"}, 2},
 	} {
 		usePool(t, time.Hour, 100)
 		s := secure(t, nil)

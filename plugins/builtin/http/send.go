@@ -23,7 +23,7 @@ func (p *pool) send(ctx context.Context, req *request, roots *x509.CertPool) (*h
 		return nil, err
 	}
 	to := destination{scheme: req.url.Scheme, address: address, hostHeader: req.private.Get("Host"), roots: roots}
-	if !req.authenticatesConnection() {
+	if !req.needsOwnConnection() {
 		if conn := p.take(to); conn != nil {
 			var written atomic.Bool
 			trace := &httptrace.ClientTrace{WroteHeaders: func() { written.Store(true) }}
@@ -35,7 +35,7 @@ func (p *pool) send(ctx context.Context, req *request, roots *x509.CertPool) (*h
 		}
 	}
 	built := req.build(ctx)
-	built.Close = req.authenticatesConnection()
+	built.Close = req.needsOwnConnection()
 	conn, err := dial(built, to)
 	if err != nil {
 		return nil, err
@@ -76,8 +76,12 @@ func (b *responseBody) Close() error {
 	return err
 }
 
-// authenticatesConnection reports whether the request's credentials would also apply to later requests on its connection.
-func (r *request) authenticatesConnection() bool {
+// needsOwnConnection reports whether the job has turned reuse off, or has credentials that would also apply to later
+// requests on the same connection.
+func (r *request) needsOwnConnection() bool {
+	if httpguts.HeaderValuesContainsToken(r.private["Connection"], "close") {
+		return true
+	}
 	scheme, _, _ := strings.Cut(r.private.Get("Authorization"), " ")
 	return strings.EqualFold(scheme, "NTLM") || strings.EqualFold(scheme, "Negotiate")
 }
