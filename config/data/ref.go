@@ -60,7 +60,16 @@ func (r Ref) Result() (job, name string) {
 }
 
 // IsVariableName reports whether name is a valid environment variable name in every shell.
-func IsVariableName(name string) bool { return variableName.MatchString(name) }
+func IsVariableName(name string) bool {
+	for i, c := range []byte(name) {
+		if c != '_' && !isLetter(c) && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return name != ""
+}
+
+func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
 
 const escapeRemedy = "write $${ for a literal ${"
 
@@ -69,7 +78,6 @@ var (
 	// shellOperand matches what follows the colon in a shell's own ${name:...} syntax: an operator or an offset.
 	shellOperand = regexp.MustCompile(`^( *[-=?+(#]| *\$[^{]|\$\{#| *\d+ *[:}]|\w*:[\w$(])`)
 	dottedName   = regexp.MustCompile(`^[\w/-]+\.[A-Za-z_]`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
 // Refs lists the references in a text. Its error is a Problem with no position.
@@ -127,6 +135,9 @@ func expand(text string, resolve func(before string, ref Ref) (string, error)) (
 // parseRef parses the reference at the start of text. The length is 0 if the ${ is shell syntax
 // and not a reference.
 func parseRef(text string) (ref Ref, length int, err error) {
+	if ref, length := parseSimpleRef(text); length > 0 {
+		return ref, length, ref.check()
+	}
 	opening := refOpening.FindStringSubmatch(text)
 	if opening == nil {
 		return Ref{}, 0, nil
@@ -156,11 +167,24 @@ func parseRef(text string) (ref Ref, length int, err error) {
 	return ref, len(opening[0]) + len(body) + 1, ref.check()
 }
 
+// parseSimpleRef parses the most common references, whose kind is spelled correctly and whose name is one word. Each
+// run parses its references again, so this avoids the regular expressions. The length is 0 for any other text.
+func parseSimpleRef(text string) (ref Ref, length int) {
+	const maxLength = 100 // This keeps the search for a brace short in a text with many ${.
+	body, _, closed := strings.Cut(text[len("${"):min(len(text), maxLength)], "}")
+	kind, name, _ := strings.Cut(body, ":")
+	ref = Ref{Kind: RefKind(kind), Name: name}
+	if !closed || !IsVariableName(name) || ref.Kind != RefEnv && ref.Kind != RefInput && ref.Kind != RefRun {
+		return Ref{}, 0
+	}
+	return ref, len("${") + len(body) + len("}")
+}
+
 func (r Ref) check() error {
 	switch {
 	case r.HasDefault && r.Kind != RefEnv && r.Kind != RefAfter:
 		return Problem{Cause: fmt.Sprintf("${%s:…} cannot have a default", r.Kind), Remedy: "remove the :- and what follows it"}
-	case r.Kind == RefEnv && !variableName.MatchString(r.Name):
+	case r.Kind == RefEnv && !IsVariableName(r.Name):
 		return Problem{Cause: quote(r.Name) + " is not a valid variable name", Remedy: "write ${env:NAME} or ${env:NAME:-default}, with letters, digits and _ in the name"}
 	case r.Kind == RefFile && (r.Name == "" || r.Name != strings.TrimSpace(r.Name)):
 		return Problem{Cause: quote(r.Name) + " is not a path", Remedy: "write ${file:PATH}, with no space around the path"}
@@ -168,10 +192,10 @@ func (r Ref) check() error {
 		return Problem{Cause: "a run has no field " + quote(r.Name), Remedy: suggest(r.Name, RunFields())}
 	case r.Kind == RefEvent && !slices.Contains(EventFields(), r.Name):
 		return Problem{Cause: "an event has no field " + quote(r.Name), Remedy: suggest(r.Name, EventFields())}
-	case r.Kind == RefInput && !variableName.MatchString(r.Name):
+	case r.Kind == RefInput && !IsVariableName(r.Name):
 		return Problem{Cause: quote(r.Name) + " is not a valid input name", Remedy: "write ${input:NAME}, with letters, digits and _ in the name"}
 	case r.Kind == RefAfter:
-		if job, name := r.Result(); job == "" || !variableName.MatchString(name) {
+		if job, name := r.Result(); job == "" || !IsVariableName(name) {
 			return Problem{Cause: quote(r.Name) + " does not name a job and a result", Remedy: "write ${after:JOB.NAME}, with letters, digits and _ in the result's name"}
 		}
 	}

@@ -192,11 +192,14 @@ func TestWhichRequestsShareAConnection(t *testing.T) {
 func TestConnectionIsReusedOnlyWithTheCertificatesThatVerifiedIt(t *testing.T) {
 	usePool(t, time.Hour, 100)
 	_, dir := remotetest.Certificate(t)
+	path := filepath.Join(dir, "ca.pem")
+	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+		t.Fatal(err)
+	}
 	s := secure(t, nil)
 	expect(t, data{"url": s.URL, "ca": "ca.pem"}, sdk.Run{Dir: dir}, "ok", "")
 	expect(t, data{"url": s.URL}, sdk.Run{Dir: dir}, "failed", "certificate")
 
-	path := filepath.Join(dir, "ca.pem")
 	pem, err := os.ReadFile(path)
 	if err == nil {
 		err = os.WriteFile(path, append(pem, '\n'), 0o600)

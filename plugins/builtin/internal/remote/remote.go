@@ -57,7 +57,7 @@ func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, exch
 	return err
 }
 
-// tlsConfig reads the CA file at each run, so that a renewed one needs no reload.
+// tlsConfig checks the CA file at each run, so that a renewed one needs no reload.
 func (o Options) tlsConfig(dir string) (*tls.Config, error) {
 	if o.CA == "" {
 		return new(tls.Config), nil
