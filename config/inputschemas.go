@@ -17,6 +17,7 @@ const maxInputSchemasSize = 64 << 10
 type InputSchemas struct {
 	byName   map[string]*data.InputSchema
 	defaults input.Values
+	types    map[string][]string
 	json     string
 }
 
@@ -31,7 +32,7 @@ func ParseInputSchemas(object []byte) (*InputSchemas, error) {
 }
 
 func compileInputSchemas(v *data.Value) (*InputSchemas, Problems) {
-	schemas := &InputSchemas{byName: map[string]*data.InputSchema{}, defaults: input.Values{}}
+	schemas := &InputSchemas{byName: map[string]*data.InputSchema{}, defaults: input.Values{}, types: map[string][]string{}}
 	documents := map[string]json.RawMessage{}
 	var all Problems
 	for _, f := range v.Fields {
@@ -41,6 +42,7 @@ func compileInputSchemas(v *data.Value) (*InputSchemas, Problems) {
 			continue
 		}
 		schemas.byName[f.Key] = schema
+		schemas.types[f.Key] = schema.Types()
 		documents[f.Key] = schema.JSON
 		if schema.HasDefault {
 			schemas.defaults[f.Key] = schema.Default
@@ -63,6 +65,14 @@ func (s *InputSchemas) JSON() string {
 func (s *InputSchemas) Value() *data.Value {
 	v, _ := data.FromJSON([]byte(s.JSON()), yamltree.MaxDepth) // The parser has checked the depth.
 	return v
+}
+
+// Types returns the JSON types that each input allows, or nil if s is nil. The caller must not modify the result.
+func (s *InputSchemas) Types() map[string][]string {
+	if s == nil {
+		return nil
+	}
+	return s.types
 }
 
 // Has reports whether the input has a schema.

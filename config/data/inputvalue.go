@@ -39,6 +39,13 @@ func (s *InputSchema) Check(value string) []Problem {
 	return problems[:min(len(problems), maxInputProblems)]
 }
 
+// Types lists the JSON types that the schema allows. An integer counts as a number.
+func (s *InputSchema) Types() []string {
+	return slices.DeleteFunc([]string{"string", "number", "boolean", "array", "object", "null"}, func(name string) bool {
+		return !s.schema.types.allowed().has(typesByName[name])
+	})
+}
+
 // AllowsScalar reports whether the input may be text, a number or a boolean.
 func (s *InputSchema) AllowsScalar() bool { return s.schema.types.allowed().has(typeScalar) }
 

@@ -114,6 +114,7 @@ func (e *editor) updateRecord(j *job, def *config.Job) {
 		e.saveJob(j)
 	}
 	j.InputNames = def.Inputs
+	j.InputTypes = def.InputSchemas.Types()
 	j.IsListener = def.Listener != nil
 	j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
 	choices := def.TriggerChoices()

@@ -78,7 +78,7 @@ func withPartitionInput(def *config.Job, name string, inputs map[string]string) 
 	}
 	completed := make(map[string]string, len(inputs)+1)
 	maps.Copy(completed, inputs)
-	completed[input] = name
+	completed[input] = def.PartitionValue(name)
 	return completed
 }
 

@@ -50,7 +50,7 @@ func planManualRun(j *job, c *model.Command) (label string, detail *model.Detail
 	if err := j.def.CheckManualRun(detail.Data); err != nil {
 		return "", nil, model.Refuse(model.Invalid, "%s", err)
 	}
-	return label, detail, nil
+	return label, detail, checkCompleteInputs(j.def, c.Partition, detail.Inputs)
 }
 
 // queueManualRun queues the request of a DoTrigger in one job or partition, and adds it to the reply.
@@ -99,7 +99,15 @@ func checkManualRun(j *job, c *model.Command) error {
 	case !c.At.IsZero() && (c.At.Year() < 1971 || c.At.Year() > 9998):
 		return model.Refuse(model.Invalid, "a timer's year must be from 1971 to 9998")
 	}
-	return cmp.Or(checkKey(c.Key), j.def.CheckInputs(c.Inputs))
+	return cmp.Or(checkKey(c.Key), j.def.CheckGivenInputs(c.Inputs))
+}
+
+// checkCompleteInputs checks a request's inputs together with those that its trigger and its partition supply.
+func checkCompleteInputs(def *config.Job, partition string, inputs map[string]string) error {
+	if partition == "" || def.PartitionBy == "" {
+		return def.CheckRequiredInputs(inputs)
+	}
+	return def.CheckInputs(withPartitionInput(def, partition, inputs))
 }
 
 func checkKey(key string) error {

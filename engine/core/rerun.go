@@ -105,7 +105,8 @@ func rerunRequest(j *job, c *model.Command, now time.Time) (label string, detail
 	if err != nil {
 		return "", nil, err
 	}
-	if err := j.def.CheckInputs(detail.Inputs); err != nil {
+	detail.Inputs, err = j.def.ConvertInputs(detail.Inputs)
+	if err != nil {
 		return "", nil, model.Refuse(model.Conflict, "%s", err)
 	}
 	return label, detail, nil

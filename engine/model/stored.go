@@ -31,10 +31,12 @@ type JobRecord struct {
 	// Added is the job's definition, if it was added at run time. Deleted means that a command then removed it.
 	Added   *config.JobSpec `json:"added,omitempty"`
 	Deleted bool            `json:"retired,omitempty"`
-	// InputNames, IsListener, OnlyWatches and NeedsTrigger are copied from the definition, so that a store can check a
-	// request that an application makes in SQL.
+	// InputNames, InputTypes, IsListener, OnlyWatches and NeedsTrigger are copied from the definition, so that a store
+	// can check a request that an application makes in SQL.
 	InputNames []string `json:"accepts,omitempty"`
-	IsListener bool     `json:"listens,omitempty"`
+	// InputTypes has the JSON types that each input with a schema allows. The other inputs are text.
+	InputTypes map[string][]string `json:"input_types,omitempty"`
+	IsListener bool                `json:"listens,omitempty"`
 	// OnlyWatches means that every run of the job needs a watched file.
 	OnlyWatches bool `json:"only_watches,omitempty"`
 	// NeedsTrigger is set if a request must name a trigger. It lists the labels to choose from.

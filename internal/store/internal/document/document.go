@@ -16,6 +16,7 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	optional(&o, "added", &j.Added, j.Added != nil)
 	optional(&o, "retired", &j.Deleted, j.Deleted)
 	optional(&o, "accepts", &j.InputNames, len(j.InputNames) > 0)
+	optional(&o, "input_types", &j.InputTypes, len(j.InputTypes) > 0)
 	optional(&o, "listens", &j.IsListener, j.IsListener)
 	optional(&o, "only_watches", &j.OnlyWatches, j.OnlyWatches)
 	optional(&o, "needs_trigger", &j.NeedsTrigger, len(j.NeedsTrigger) > 0)
