@@ -21,7 +21,7 @@ func testChain(t *testing.T, b *browser, e *engine) {
 		b.see(chain+` li:has(.name[title^="`+job+`"])`, texts...)
 	}
 	b.open("job", "job", "clean")
-	b.see(chain, "Nothing has run yet", "After all of bill, clean")
+	b.see(chain, "Nothing has run yet", "after all of bill, clean")
 
 	at := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, job := range []string{"extract", "bill"} {
@@ -34,7 +34,7 @@ func testChain(t *testing.T, b *browser, e *engine) {
 	b.refresh()
 	expectOutcome("extract", "Succeeded")
 	expectOutcome("bill", "Failed", "1 failed, 1 succeeded")
-	expectOutcome("load", "Skipped")
+	expectOutcome("load", "Skipped", "bill failed")
 	expectOutcome("page", "No record")
 	b.see(chain+" [aria-current]", "clean", "Succeeded")
 	b.await(`document.querySelectorAll("%[1]s > div > div > svg path").length === 5 && document.querySelectorAll("%[1]s .dashed").length === 1`, chain)

@@ -29,7 +29,7 @@ func testPartitionList(_ *testing.T, b *browser, e *engine) {
 	b.see("dialog", "This queues 14 runs")
 	b.lacks("dialog", "tenant")
 	b.click("Run")
-	b.see("tbody", "zenith")
+	b.see("[aria-label=Records]", "zenith")
 	for _, record := range e.history("invoices") {
 		e.awaitEnd(record.Run)
 	}
@@ -83,6 +83,7 @@ func testOnePartition(t *testing.T, b *browser, e *engine) {
 	_, err := e.Pause(t.Context(), client.Selection{Job: "invoices"})
 	must(t, err)
 	b.refresh()
+	b.see("button[aria-disabled]", "Resume")
 	b.click("Resume")
 	b.see("dialog", "The whole job is paused.")
 	b.click("Close")

@@ -89,11 +89,11 @@ function describeTrigger({ jobs, mode, statuses, within }) {
  */
 function detail({ record, statuses, incomplete, after = [] }, at) {
   const atLeast = incomplete ? "at least " : "";
-  return capital([
+  return [
     statuses && atLeast + Object.entries(statuses).map(([status, count]) => `${number(count)} ${status}`).join(", "),
     record?.count === 1 && record.scheduled_at !== at && `for ${stamp(record.scheduled_at)}`,
     record && !statuses && (record.error || cause(record)),
-  ].filter(Boolean).join(" · ") || after.map(describeTrigger).join(", or "));
+  ].filter(Boolean).join(" · ") || after.map(describeTrigger).join(", or ");
 }
 
 /** @param {Vertex} vertex @param {number} columns @param {Api.Chain} chain @param {string} current */
