@@ -84,6 +84,11 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	return job, nil
 }
 
+// SameDefinition reports whether two jobs have the same Digest, and pass the same settings to their added triggers.
+func (j *Job) SameDefinition(other *Job) bool {
+	return j.Digest == other.Digest && j.inheritedDigest == other.inheritedDigest
+}
+
 // newRuntimeParser returns a parser that uses c's settings and does not modify c.
 func (c *Config) newRuntimeParser() *parser {
 	p := newParser(&Source{}, &Config{

@@ -81,6 +81,12 @@ func cloneChanges(c *model.Changes) (bytes int) {
 	for i := range c.Joins {
 		bytes += c.Joins[i].Size()
 	}
+	for _, outcome := range c.TriggerOutcomes {
+		bytes += recordOverhead + len(outcome.Error)
+		if outcome.Spec != nil {
+			bytes += inputBytes(outcome.Spec.Inputs)
+		}
+	}
 	for i := range c.Audit {
 		bytes += int(c.Audit[i].Size())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -225,7 +226,8 @@ func (n *Node) noteCommitted(batch *core.Batch) {
 		hasCaller := r.Replies != nil || r.Remote.Session != 0
 		if !hasCaller && len(replies) > 0 && replies[0].Refusal != nil {
 			c := &r.Commands[0]
-			n.report(event.SchedulerWarning, fmt.Sprintf("an application's %s of %s is refused", c.Verb, c.Job), replies[0].Refusal)
+			subject := strings.TrimSuffix(c.Job+":"+c.Trigger, ":")
+			n.report(event.SchedulerWarning, fmt.Sprintf("an application's %s of %s is refused", c.Verb, subject), replies[0].Refusal)
 		}
 	}
 	n.opts.Committed(batch)

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"slices"
-
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -79,6 +77,11 @@ func keepsPosition(old *trigger, def *config.Trigger) bool {
 
 // compileTrigger compiles a trigger that is to be added to the job. It returns an error if the trigger is not allowed.
 func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
+	return e.compileTriggerWith(j, j.def, spec)
+}
+
+// compileTriggerWith is like compileTrigger, for the given definition of the job.
+func (e *editor) compileTriggerWith(j *job, jobDef *config.Job, spec *config.TriggerSpec) (*config.Trigger, error) {
 	if spec == nil {
 		return nil, model.Refuse(model.Invalid, "no trigger is given")
 	}
@@ -86,17 +89,17 @@ func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigg
 		return nil, model.Refuse(model.Invalid, "%s is a listener, which cannot have triggers", j.Key)
 	}
 	old := j.addedTrigger(spec.Name)
-	if old != nil && old.Def != nil && old.Added.Equal(spec) && keepsPosition(old, old.Def) && e.Config.IsTriggerCurrent(j.def, old.Def) {
+	if old != nil && old.Def != nil && old.Added.Equal(spec) && keepsPosition(old, old.Def) && e.Config.IsTriggerCurrent(jobDef, old.Def) {
 		return old.Def, nil
 	}
-	def, err := e.Config.CompileStoredTrigger(j.def, spec, old == nil || old.SpreadByName)
+	def, err := e.Config.CompileStoredTrigger(jobDef, spec, old == nil || old.SpreadByName)
 	if err != nil {
 		return nil, err
 	}
 	if len(def.Refusals) > 0 {
 		return nil, def.Refusals
 	}
-	if j.hasFileTrigger(def.Name) {
+	if j.active() && j.hasFileTrigger(def.Name) {
 		return nil, model.Refuse(model.Conflict, "%s:%s is in the file; edit it there, or choose another name", j.Key, def.Name)
 	}
 	if keepsPosition(old, def) {
@@ -198,64 +201,6 @@ func (e *editor) applyFromRun(c *model.Command, sender *job) (changed bool) {
 		e.triggers.resetTimer(t)
 	}
 	return true
-}
-
-// addJob adds a job at run time. It replaces any added job with the same key.
-func (e *editor) addJob(spec *config.JobSpec) (model.Reply, error) {
-	if spec == nil {
-		return model.Reply{}, model.Refuse(model.Invalid, "no job is given")
-	}
-	def, err := e.Config.CompileJob(spec)
-	if err != nil {
-		return model.Reply{}, err
-	}
-	if len(def.Refusals) > 0 {
-		return model.Reply{}, def.Refusals
-	}
-	if j := e.jobs.byKey[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
-		// A job that was removed from the file is refused too. Otherwise the added job would take over its state, and
-		// the after triggers that name it.
-		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file, or was removed from it recently; choose another name", def.Key)
-	}
-	j := e.jobs.getOrAdd(def.Key)
-	if err := e.checkReplacement(j, def); err != nil {
-		return model.Reply{}, err
-	}
-	reply := model.Reply{Changed: !j.active() || j.Digest != def.Digest, Names: []string{def.Key}}
-	j.Added = spec
-	j.Deleted = false
-	e.saveJob(j)
-	e.defineJob(j, def)
-	e.endEdit()
-	return reply, nil
-}
-
-// checkReplacement refuses a new definition of an added job if the job's added triggers or queued requests could not
-// run with that definition.
-func (e *editor) checkReplacement(j *job, def *config.Job) error {
-	if j.Digest == def.Digest {
-		return nil
-	}
-	for t := range j.triggers.all() {
-		if t.Added == nil || t.Removed() || t.Ended() || e.Config.IsTriggerCurrent(def, t.Def) {
-			continue
-		}
-		if _, err := e.Config.CompileStoredTrigger(def, t.Added, t.SpreadByName); err != nil {
-			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
-		}
-	}
-	partitions, paged := e.rows.totals(j)
-	for _, name := range j.InputNames {
-		switch queued := j.Queued + partitions.Queued; {
-		case slices.Contains(def.Inputs, name):
-		case queued > 0:
-			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
-				j.Key, model.Plural(queued, "queued request"), name)
-		case j.active() && paged.Scheduled+paged.Paused > 0:
-			return model.Refuse(model.Conflict, "%s has triggers that may use the input %q; keep that input, or remove them first", j.Key, name)
-		}
-	}
-	return nil
 }
 
 func (e *editor) deleteAddedJob(key string) (model.Reply, error) {

@@ -28,6 +28,7 @@ func (cs *commands) applyAll(commands []model.Command, found *foundRecords) {
 			reply = model.Reply{Refusal: refusalOf(err)}
 			cs.recordRefused(&c, reply.Refusal)
 		}
+		cs.noteTriggerOutcome(&c, &reply)
 		if c.Job == "" && c.Run != 0 {
 			c.Job = found.byID[c.Run].Job
 		}
@@ -58,7 +59,7 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	case model.DoCancel:
 		return cs.cancel(c, found)
 	case model.DoAddJob:
-		return cs.addJob(c.NewJob)
+		return cs.addJobWithTriggers(c)
 	case model.DoRemoveJob:
 		return cs.deleteAddedJob(c.Job)
 	case model.DoRemoveTrigger:

@@ -265,6 +265,9 @@ func (e *editor) addPauseNote(change *event.Event, name string) {
 func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel string, reply *model.Reply) {
 	resume := c.Verb == model.DoResume
 	labels := slices.DeleteFunc(matchingLabels(j, c.Trigger), func(label string) bool { return label <= afterLabel })
+	if c.Glob != "" && j.activeTrigger(c.Trigger) != nil {
+		labels = []string{c.Trigger} // The name is exact, even if it looks like a glob.
+	}
 	if c.Paged && len(labels) > pausePage {
 		slices.Sort(labels)
 		labels = labels[:pausePage]

@@ -50,6 +50,9 @@ func (r *reader) answerPartition(j *job, q *model.Query, a *model.Answer) {
 	v.LastBackfill = j.LastBackfill
 	v.MovingFrom = r.jobs.movingFrom(j)
 	v.Orphans = nil
+	if rows := j.rows; rows != nil { // A caller needs these to read the partition's paged triggers.
+		v.Rows = &model.JobRows{Triggers: rows.allTriggers, DeletedThrough: rows.DeletedThrough, OrphansDeletedAt: rows.OrphansDeletedAt}
+	}
 	a.Jobs = []model.JobView{v}
 }
 

@@ -114,7 +114,7 @@ type Command struct {
 	Actor string `json:"actor,omitempty"`
 	// Accepted means that the caller has already been told that the command succeeded, as happens with the SQL
 	// function sidereal.schedule. If the job was renamed, the command applies to the new key. If the command is
-	// refused, it is recorded as a failed run.
+	// refused, it is recorded as a failed run, or as a TriggerOutcome.
 	Accepted bool `json:"accepted,omitempty"`
 	// WaitIfPaused makes a DoTrigger wait for the end of its job's pause, even if it has no At.
 	WaitIfPaused bool `json:"wait_if_paused,omitempty"`

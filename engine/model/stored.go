@@ -134,6 +134,15 @@ type SeenFile struct {
 	PresentSince time.Time `json:",omitzero"`
 }
 
+// TriggerOutcome says whether an accepted DoAddTrigger or DoRemoveTrigger was refused. It replaces the previous outcome
+// for that trigger.
+type TriggerOutcome struct {
+	TriggerName
+	// Error is empty if the command was applied. Otherwise Spec is the command's NewTrigger.
+	Error string
+	Spec  *config.TriggerSpec
+}
+
 // RequestKey links a caller's idempotency key to its request.
 type RequestKey struct {
 	Job, Key string
@@ -229,6 +238,8 @@ type Changes struct {
 	// A state with no JSON, or a file with no Stamp, is deleted.
 	UserStates []UserState
 	Files      []SeenFile
+	// TriggerOutcomes are kept only by a store in which applications can change triggers with SQL.
+	TriggerOutcomes []TriggerOutcome
 	// Outputs of runs that the store does not have are dropped.
 	Outputs []Output
 	// FreedKeys are request keys to delete. A key is deleted only if it still belongs to the given run.
@@ -249,7 +260,7 @@ type Changes struct {
 // Empty reports whether there is nothing to commit. It ignores Ledger and Withdrawn.
 func (c *Changes) Empty() bool {
 	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.UserStates)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
-		len(c.ForgottenJobs)+len(c.ForgottenPositions)+len(c.Joins)+len(c.ForgottenJoins)+len(c.Audit) == 0
+		len(c.TriggerOutcomes)+len(c.ForgottenJobs)+len(c.ForgottenPositions)+len(c.Joins)+len(c.ForgottenJoins)+len(c.Audit) == 0
 }
 
 // TriggerHealth is the health of one trigger that has its own data. The entry

@@ -195,13 +195,16 @@ func (v *JobView) Zone(schedulerZone string) string {
 	return schedulerZone
 }
 
-// PagedTriggers counts the job's added triggers that are paged.
+// PagedTriggers counts the job's added triggers that are paged. It returns 0 for a partition, which has no count.
 func (v *JobView) PagedTriggers() int64 {
-	if v.Rows == nil {
+	if v.Rows == nil || v.Partition != "" {
 		return 0
 	}
 	return v.Rows.Triggers.Stored
 }
+
+// MayHavePagedTriggers reports whether the job has paged triggers, which may belong to the view's partition.
+func (v *JobView) MayHavePagedTriggers() bool { return v.Rows != nil && v.Rows.Triggers.Stored > 0 }
 
 // Schedule describes in words when the job runs.
 func (v *JobView) Schedule() string {

@@ -49,6 +49,7 @@ var routeProbes = map[string]struct {
 	"GET /status":            {accessRule{"read", true}, []string{""}},
 	"GET /jobs":              {accessRule{"read", true}, []string{"", "job=JOB", "job=*", "search=s", "only=failing", "only=running", "limit=1"}},
 	"GET /job":               {accessRule{"read", true}, []string{"job=JOB", "job=own-blocked", "job=own-locked", "job=own-theirz", "job=own-t*", "job=*"}},
+	"GET /partitions":        {accessRule{"read", true}, []string{"job=JOB"}},
 	"GET /state":             {accessRule{"read", true}, []string{"job=JOB"}},
 	"GET /triggers":          {accessRule{"read", true}, []string{"", "job=JOB"}},
 	"GET /timeline":          {accessRule{"read", true}, []string{"", "job=JOB"}},

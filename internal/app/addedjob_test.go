@@ -36,6 +36,12 @@ func TestAnAddedJobIsCommittedWithItsTriggersAndReadBack(t *testing.T) {
 		t.Error("posting the job again changed it")
 	}
 
+	spec.Timezone = "Europe/Berlin"
+	changed := sure(s.AddJob(ctx, spec)).Changed
+	if zone := sure(s.Job(ctx, "api/added")).Triggers[0].Timezone; !changed || zone != spec.Timezone {
+		t.Errorf("after a change of the job's zone, changed is %t, and its trigger is in %s", changed, zone)
+	}
+
 	// An input can be renamed if the triggers that use it are replaced in the same request.
 	spec.Inputs = []string{"new"}
 	refused(t, errorOf(s.AddJob(ctx, spec)), http.StatusConflict, "could not run")

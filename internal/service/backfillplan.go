@@ -126,7 +126,7 @@ func (s *Service) askPastTimes(ctx context.Context, r *client.BackfillRequest) (
 		Job: r.Job, Partition: r.Partition, Trigger: r.Trigger,
 		From: r.From, Until: r.Until, Times: maxBackfillTimes + 1, TimesLimit: model.AnyTimes,
 	}
-	answer, err := s.askJob(ctx, query)
+	answer, err := s.askPartition(ctx, query)
 	if err != nil {
 		return nil, err
 	}

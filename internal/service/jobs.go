@@ -47,7 +47,10 @@ func (s *Service) tryAddFailureCauses(ctx context.Context, jobs []client.Job) {
 
 // Job returns one job, or one of its partitions.
 func (s *Service) Job(ctx context.Context, q client.PartitionQuery) (client.JobDetail, error) {
-	answer, err := s.askJob(ctx, model.Query{Job: q.Job, Partition: q.Partition})
+	answer, err := s.askPartition(ctx, model.Query{Job: q.Job, Partition: q.Partition})
+	if err == nil && q.Partition != "" {
+		_, err = s.addPagedTriggers(ctx, &answer.Jobs[0], answer.Now, &model.Query{}, maxPartitionTriggers)
+	}
 	if err != nil {
 		return client.JobDetail{}, err
 	}

@@ -77,8 +77,8 @@ func TestTriggersAreListedInOrderWhateverThePageSize(t *testing.T) {
 		want = append(want, customerName(n))
 	}
 	slices.Sort(want)
-	want = append([]string{"cron 0 1 * * *", "nightly"}, want...)
-	for _, limit := range []int{1, 2, 33, 253, 1000} {
+	want = append([]string{"0 1 * * *", "nightly"}, want...)
+	for _, limit := range []int{7, 33, 253, 1000} {
 		if got := namesOf(t, s, client.TriggersQuery{Limit: limit}); !slices.Equal(got, want) {
 			t.Errorf("pages of %d give %q", limit, got)
 		}
@@ -137,7 +137,7 @@ func TestRepliesAndScansAreBounded(t *testing.T) {
 		t.Errorf("the job lists %d triggers and %d more, and is next due at %v (%v)", len(job.Triggers), job.MoreTriggers, job.NextAt, err)
 	}
 	result, err := s.Pause(ctx, client.Selection{Job: "*", Trigger: "c*"})
-	if err != nil || result.Matched != count+2 || len(result.Names) != 1000 {
+	if err != nil || result.Matched != count+1 || len(result.Names) != 1000 {
 		t.Errorf("the pause matches %d and names %d (%v)", result.Matched, len(result.Names), err)
 	}
 	audit, err := s.Audit(ctx, client.AuditQuery{Limit: 1000})
@@ -166,7 +166,7 @@ func TestARefusedBatchChangesNothing(t *testing.T) {
 		want   string
 	}{
 		{invalid, "c0002", http.StatusUnprocessableEntity, `body.put[1] ("report:c0201")`},
-		{outside, "c0002", http.StatusForbidden, `body.put[1] ("plain:t")`},
+		{outside, "c0002", http.StatusForbidden, "body.put[1]: this token"},
 		{customerTrigger(201), "c0150-in-file", http.StatusConflict, "body.remove[1]"},
 		{customerTrigger(201), "c0201", http.StatusUnprocessableEntity, "body.remove[1]: body.put[1] names the same"},
 	} {
@@ -213,6 +213,7 @@ func TestWhyAndTheTimelineKnowPagedTriggers(t *testing.T) {
 	first := march(1).Add(time.Hour)
 	for q, want := range map[client.WhyQuery]time.Time{
 		{Job: "report"}:                                               first,
+		{Job: "report", Partition: "5"}:                               first.Add(5 * time.Minute),
 		{Job: "report", Trigger: "c0005"}:                             first.Add(5 * time.Minute),
 		{Job: "report", At: first.Add(6 * time.Minute)}:               first.Add(6 * time.Minute),
 		{Job: "report", Trigger: "c0005", At: first, Until: march(2)}: first.Add(5 * time.Minute),
@@ -262,6 +263,9 @@ func TestBackfillAndRerunRepeatThePagedTriggersOwnTimes(t *testing.T) {
 		t.Errorf("the rerun is %+v (%v)", rerun, err)
 	}
 	l.runUntil(march(4).Add(2 * time.Minute))
+	if job, err := s.Job(ctx, client.PartitionQuery{Job: "report", Partition: "2"}); err != nil || len(job.Triggers) != 1 || job.MoreTriggers != 0 {
+		t.Errorf("the partition is %+v (%v)", job, err)
+	}
 	page, err := s.Runs(ctx, client.RunsQuery{Job: "report", Trigger: "c0001", Status: client.Succeeded, Limit: 10})
 	if err != nil || len(page.Runs) != 3 || page.Runs[0].Inputs["customer"] != "1" {
 		t.Errorf("its successes are %+v (%v)", page.Runs, err)

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,18 +15,68 @@ import (
 
 // These bound the paged triggers that one request reads.
 const (
+	maxPartitionTriggers = 100
 	maxExplainedTriggers = 1000
 	maxTimelineTriggers  = 2000
 	maxBackfillTriggers  = maxBackfillTimes
 )
 
-// askToExplain is like askJob. The view also has the partition's paged triggers, or the first of the whole job's.
-func (s *Service) askToExplain(ctx context.Context, query model.Query) (model.Answer, error) {
+// askPartition is like askJob. It also describes a partition that has added triggers, but has had no run and so is not
+// stored yet.
+func (s *Service) askPartition(ctx context.Context, query model.Query) (model.Answer, error) {
+	answer, notFound := s.askJob(ctx, query)
+	partition := query.Partition
+	if !IsNotFound(notFound) || partition == "" {
+		return answer, notFound
+	}
+	query.Partition = ""
 	answer, err := s.askJob(ctx, query)
-	if err != nil || query.Trigger != "" {
+	if err != nil {
 		return answer, err
 	}
 	job := &answer.Jobs[0]
+	job.Triggers = slices.DeleteFunc(job.Triggers, func(t model.TriggerView) bool { return t.Partition != partition })
+	if len(job.Triggers) == 0 {
+		rows, err := s.scanTriggers(job, triggerSelection{partition: partition}, "").next(ctx, firstScanRows)
+		if err != nil || len(rows) == 0 {
+			return answer, cmp.Or(err, notFound)
+		}
+	}
+	answer.Jobs[0] = newPartitionView(job, partition)
+	return answer, nil
+}
+
+// newPartitionView returns the job's view without the runs and the health of its other partitions.
+func newPartitionView(job *model.JobView, partition string) model.JobView {
+	v := *job
+	v.Partition = partition
+	v.Runs = nil
+	v.Unfinished = 0
+	v.Queued = 0
+	v.NextRequest = time.Time{}
+	v.NextFire = time.Time{}
+	v.Failing = false
+	v.Overdue = false
+	v.TriggerHealth = nil
+	v.Orphans = nil
+	if job.Rows != nil {
+		v.Rows = new(*job.Rows)
+		v.Rows.Partitions = model.PartitionTotals{}
+	}
+	return v
+}
+
+// askToExplain is like askPartition. The view also has the partition's paged triggers, or the first of the whole job's.
+func (s *Service) askToExplain(ctx context.Context, query model.Query) (model.Answer, error) {
+	answer, err := s.askPartition(ctx, query)
+	if err != nil {
+		return answer, err
+	}
+	job := &answer.Jobs[0]
+	if query.Trigger != "" {
+		job.NextFire = time.Time{} // It may be the time of another trigger.
+		return answer, nil
+	}
 	if query.From.IsZero() && job.Partition == "" {
 		_, err = s.addDueTriggers(ctx, job, answer.Now, &query, firstScanRows)
 	} else {
@@ -50,16 +101,18 @@ func (s *Service) addPagedTriggers(ctx context.Context, job *model.JobView, now 
 			if remaining.TimesLimit == model.AnyTimes {
 				remaining.Times -= len(t.Times)
 			}
-			job.Triggers = append(job.Triggers, withoutInputs(t))
+			job.Triggers = append(job.Triggers, withoutInputs(t, q))
 		}
 	}
 	return scan.done && scan.scanned <= limit, nil
 }
 
-// withoutInputs keeps thousands of views from holding large inputs in memory.
-func withoutInputs(t model.TriggerView) model.TriggerView {
-	t.Added = new(*t.Added)
-	t.Added.Inputs = nil
+// withoutInputs drops a trigger's inputs if the query is for scheduled times, because it can read thousands of triggers.
+func withoutInputs(t model.TriggerView, q *model.Query) model.TriggerView {
+	if q.Times > 0 {
+		t.Added = new(*t.Added)
+		t.Added.Inputs = nil
+	}
 	return t
 }
 
@@ -96,7 +149,7 @@ func (s *Service) addDueTriggers(ctx context.Context, job *model.JobView, now ti
 				continue
 			}
 			t := viewer.view(row, &remaining)
-			job.Triggers = append(job.Triggers, withoutInputs(t))
+			job.Triggers = append(job.Triggers, withoutInputs(t, q))
 			earliest = keepEarliest(earliest, &t, &remaining)
 		}
 		if len(rows) < filter.Limit {
@@ -136,7 +189,7 @@ func (s *Service) markPagedLabels(ctx context.Context, job *model.JobView, recor
 	var unknown []string
 	for i := range records {
 		label := records[i].Trigger
-		if _, known := labels[label]; !known && job.PagedTriggers() > 0 {
+		if _, known := labels[label]; !known && job.MayHavePagedTriggers() {
 			labels[label] = false
 			unknown = append(unknown, label)
 		}

@@ -253,7 +253,7 @@ func (h *History) checkPartitionKnown(ctx context.Context, job, partition string
 
 // checkPartitionDefined implements History.checkPartitionDefined by asking the scheduler.
 func (s *Service) checkPartitionDefined(ctx context.Context, job, partition string) error {
-	_, err := s.askJob(ctx, model.Query{Job: job, Partition: partition, NoTriggers: true})
+	_, err := s.askPartition(ctx, model.Query{Job: job, Partition: partition})
 	return err
 }
 

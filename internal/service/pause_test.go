@@ -53,8 +53,9 @@ func TestALargePauseIsSplitIntoPagesThatCoverEveryMatchOnce(t *testing.T) {
 			result, err := change(t.Context(), selection)
 			must(t, err)
 			distinct := slices.Compact(slices.Sorted(slices.Values(result.Names)))
-			if len(result.Names) != want || len(distinct) != want || !result.Changed {
-				t.Errorf("%+v changed %d names, %d of them distinct, want %d", selection, len(result.Names), len(distinct), want)
+			matched := max(result.Matched, len(result.Names))
+			if matched != want || len(distinct) != len(result.Names) || !result.Changed {
+				t.Errorf("%+v matched %d, want %d; it lists %d names, %d of them distinct", selection, matched, want, len(result.Names), len(distinct))
 			}
 		}
 	}

@@ -25,6 +25,9 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 		return client.Status{}, err
 	}
 	o := answer.Overview
+	if health.Err == nil {
+		o.Next = s.tryAddPagedNext(ctx, o.Next)
+	}
 	status := client.Status{
 		Name: o.Name, Node: o.Node, Now: convert.Time(answer.Now), StartedAt: convert.Time(answer.StartedAt),
 		Standby: answer.Standby, Stopping: answer.Stopping, Blocked: health.Blocked, PruneError: health.PruneError,

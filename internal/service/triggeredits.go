@@ -82,8 +82,11 @@ func checkEdits(edits []model.Command, locate func(int) string) error {
 
 // editError returns the error for a command that was refused because of one of its edits.
 func editError(refusal *model.Refusal, edits []model.Command, locate func(int) string) error {
-	edit := &edits[refusal.Edit]
-	return Errorf(APIError(refusal).Status, "%s (%q): %s; nothing was changed", locate(refusal.Edit), edit.Job+":"+edit.Trigger, refusal.Message)
+	item := locate(refusal.Edit)
+	if edit := &edits[refusal.Edit]; refusal.Kind != model.Forbidden { // That reply is the same for every job.
+		item += fmt.Sprintf(" (%q)", edit.Job+":"+edit.Trigger)
+	}
+	return Errorf(APIError(refusal).Status, "%s: %s; nothing was changed", item, refusal.Message)
 }
 
 func (s *Service) auditEdits(ctx context.Context, edits []model.Command) {

@@ -72,7 +72,6 @@ func (s *Service) pauseRows(ctx context.Context, command *model.Command, job str
 	for i := range rows {
 		switch row := &rows[i]; {
 		case !row.RemovedAt.IsZero():
-		case job == command.Job && row.Name == command.Trigger: // The name looks like a glob, and the scheduler has found it.
 		case command.Verb == model.DoResume && len(row.Pauses) == 0:
 			result.Matched++
 			result.Names = append(result.Names, job+":"+row.Name)

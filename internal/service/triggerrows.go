@@ -23,7 +23,7 @@ type rowViewer struct {
 
 func (s *Service) newRowViewer(job *model.JobView, now time.Time) *rowViewer {
 	v := &rowViewer{job: job, now: now}
-	if s.config == nil || job.PagedTriggers() == 0 {
+	if s.config == nil || !job.MayHavePagedTriggers() {
 		return v
 	}
 	v.cfg = s.config()

@@ -67,7 +67,7 @@ func (c *rowCounter) readLimit() int {
 }
 
 func (s *Service) scanTriggers(job *model.JobView, selection triggerSelection, after string) *triggerScan {
-	return &triggerScan{rows: s.rows, job: job, selection: selection, after: after, done: job.PagedTriggers() == 0}
+	return &triggerScan{rows: s.rows, job: job, selection: selection, after: after, done: !job.MayHavePagedTriggers()}
 }
 
 // next reads up to limit rows, and returns those that are selected.

@@ -140,7 +140,7 @@ func (e *explainer) loadJob(ctx context.Context, key string) (err error) {
 		return err
 	}
 	e.job = &e.scheduler.Jobs[0]
-	return e.selectTriggerPartition(ctx, query)
+	return e.selectTriggerPartition(ctx, key)
 }
 
 // chooseZone uses the zone of the first trigger that has a schedule, or else the scheduler's.

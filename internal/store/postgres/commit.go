@@ -46,6 +46,7 @@ func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
 		func(a *columnArrays, run *model.Run) { runsql.WriteRun(a, run) })
 	t.putUserStates(changes.UserStates)
 	t.putFiles(changes.Files)
+	t.putTriggerOutcomes(changes.TriggerOutcomes)
 	t.putOutputs(changes.Outputs)
 	t.putKeys(keys)
 	t.freeKeys(changes.FreedKeys)
@@ -124,7 +125,7 @@ func (t *transaction) putOutputs(outputs []model.Output) {
 
 func (t *transaction) forgetJobs(keys []string) {
 	partitions, jobs := split(keys, func(key *string) bool { return store.IsPartition(*key) })
-	for _, table := range []string{"jobs", "job_data"} {
+	for _, table := range []string{"jobs", "job_data", "refused_triggers"} {
 		addBulk(t, jobs, `DELETE FROM sidereal.`+table+` WHERE scheduler = $1 AND job = ANY ($2::text[])`, writeText)
 	}
 	t.deletePartitionRows("partitions", partitions)

@@ -29,6 +29,9 @@ const scriptHeader = `-- Creates Sidereal's schema, or brings it up to date. It 
 -- An application that schedules runs needs only:
 --   GRANT USAGE ON SCHEMA sidereal TO its_role;
 --   GRANT EXECUTE ON FUNCTION sidereal.schedule, sidereal.unschedule TO its_role;
+-- To change and read triggers, it also needs:
+--   GRANT EXECUTE ON FUNCTION sidereal.put_trigger, sidereal.drop_trigger TO its_role;
+--   GRANT SELECT ON sidereal.triggers, sidereal.timers TO its_role;
 `
 
 // prepareMigration takes the migration lock, and creates the schema and its version table. It checks for

@@ -63,10 +63,12 @@ func testGrantsSurvive(t *testing.T, server *pgtest.Server, db pgtest.Database) 
 	}
 }
 
-// grant runs the grants that the migration script names.
+// grant runs the grants that the migration script names for scheduling runs.
 func grant(t *testing.T, owner, scheduler, application pgtest.Database) {
 	roles := strings.NewReplacer("the_role", scheduler.User, "its_role", application.User)
-	for line := range strings.Lines(MigrationSQL()) {
+	// An older schema does not have the objects for triggers.
+	script, _, _ := strings.Cut(MigrationSQL(), "-- To change and read triggers")
+	for line := range strings.Lines(script) {
 		if statement, ok := strings.CutPrefix(line, "--   "); ok {
 			owner.Exec(t, roles.Replace(statement))
 		}
