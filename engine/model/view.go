@@ -203,21 +203,35 @@ func (v *JobView) PagedTriggers() int64 {
 	return v.Rows.Triggers.Stored
 }
 
+// SetPagedTriggers changes the result of PagedTriggers, for a caller that has changed the list of Triggers.
+func (v *JobView) SetPagedTriggers(count int64) {
+	if v.Rows != nil {
+		v.Rows = new(*v.Rows)
+		v.Rows.Triggers.Stored = count
+	}
+}
+
 // MayHavePagedTriggers reports whether the job has paged triggers, which may belong to the view's partition.
 func (v *JobView) MayHavePagedTriggers() bool { return v.Rows != nil && v.Rows.Triggers.Stored > 0 }
 
 // Schedule describes in words when the job runs.
 func (v *JobView) Schedule() string {
+	const maxAddedDescribed = 10
+	added := v.PagedTriggers()
+	for i := range v.Triggers {
+		if t := &v.Triggers[i]; t.RemovedAt.IsZero() && t.Added != nil {
+			added++
+		}
+	}
+	countAdded := added > maxAddedDescribed || v.PagedTriggers() > 0
 	var parts []string
 	for i := range v.Triggers {
-		if t := &v.Triggers[i]; t.RemovedAt.IsZero() {
+		if t := &v.Triggers[i]; t.RemovedAt.IsZero() && (t.Added == nil || !countAdded) {
 			parts = append(parts, t.Description)
 		}
 	}
-	if paged := v.PagedTriggers(); paged > 0 && len(parts) > 0 {
-		parts = append(parts, "and "+Plural(paged, "more added trigger"))
-	} else if paged > 0 {
-		parts = append(parts, "by "+Plural(paged, "added trigger"))
+	if countAdded {
+		parts = append(parts, "by "+Plural(added, "added trigger"))
 	}
 	switch {
 	case v.Listener != nil && v.Listener.Veto:

@@ -82,6 +82,11 @@ func (h *History) checkKnown(ctx context.Context, job, trigger string) error {
 	if err != nil || len(records) > 0 {
 		return err
 	}
+	if trigger != "" {
+		if added, err := h.rows.Triggers(ctx, job, trigger); err != nil || len(added) > 0 {
+			return err
+		}
+	}
 	return h.checkDefined(ctx, job, trigger)
 }
 

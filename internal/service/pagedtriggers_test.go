@@ -136,6 +136,13 @@ func TestRepliesAndScansAreBounded(t *testing.T) {
 	if err != nil || len(job.Triggers) != 101 || job.MoreTriggers != count-100 || !job.NextAt.Equal(march(1).Add(time.Hour)) {
 		t.Errorf("the job lists %d triggers and %d more, and is next due at %v (%v)", len(job.Triggers), job.MoreTriggers, job.NextAt, err)
 	}
+	// There are too many triggers to check them all, so only their next times are known.
+	due := march(1).Add(10 * time.Hour)
+	for at, want := range map[time.Time]string{due: "is due at", due.AddDate(0, 0, 1): "were not checked"} {
+		if why, err := s.Why(ctx, client.WhyQuery{Job: "report", At: at}, nil); err != nil || !strings.Contains(why.Summary, want) {
+			t.Errorf("%s (%v), want %q", why.Summary, err, want)
+		}
+	}
 	result, err := s.Pause(ctx, client.Selection{Job: "*", Trigger: "c*"})
 	if err != nil || result.Matched != count+1 || len(result.Names) != 1000 {
 		t.Errorf("the pause matches %d and names %d (%v)", result.Matched, len(result.Names), err)

@@ -16,7 +16,7 @@ import (
 // These bound the paged triggers that one request reads.
 const (
 	maxPartitionTriggers = 100
-	maxExplainedTriggers = 1000
+	maxExplainedTriggers = 500
 	maxTimelineTriggers  = 2000
 	maxBackfillTriggers  = maxBackfillTimes
 )
@@ -77,11 +77,18 @@ func (s *Service) askToExplain(ctx context.Context, query model.Query) (model.An
 		job.NextFire = time.Time{} // It may be the time of another trigger.
 		return answer, nil
 	}
-	if query.From.IsZero() && job.Partition == "" {
-		_, err = s.addDueTriggers(ctx, job, answer.Now, &query, firstScanRows)
+	unread := job.PagedTriggers() + int64(len(job.Triggers))
+	complete := false
+	if job.Partition == "" && (query.From.IsZero() || job.PagedTriggers() > maxExplainedTriggers) {
+		_, err = s.addDueTriggers(ctx, job, answer.Now, &query, query.From, firstScanRows)
 	} else {
-		_, err = s.addPagedTriggers(ctx, job, answer.Now, &query, maxExplainedTriggers)
+		complete, err = s.addPagedTriggers(ctx, job, answer.Now, &query, maxExplainedTriggers)
 	}
+	unread -= int64(len(job.Triggers))
+	if complete {
+		unread = 0
+	}
+	job.SetPagedTriggers(max(unread, 0))
 	return answer, err
 }
 
@@ -116,10 +123,10 @@ func withoutInputs(t model.TriggerView, q *model.Query) model.TriggerView {
 	return t
 }
 
-// addDueTriggers adds the paged triggers that are due first to the job's view. It reads at most limit rows, and stops
-// sooner if it has found the earliest q.Times times in the query's range. It reports whether no other trigger can have
-// one of those times.
-func (s *Service) addDueTriggers(ctx context.Context, job *model.JobView, now time.Time, q *model.Query, limit int) (complete bool, err error) {
+// addDueTriggers adds to the job's view the paged triggers that are due first, from dueFrom on. It reads at most limit
+// rows, and stops sooner if it has found the earliest q.Times times in the query's range. It reports whether no trigger
+// that is due later can have one of those times.
+func (s *Service) addDueTriggers(ctx context.Context, job *model.JobView, now time.Time, q *model.Query, dueFrom time.Time, limit int) (complete bool, err error) {
 	if job.PagedTriggers() == 0 || !job.RemovedAt.IsZero() {
 		return true, nil
 	}
@@ -130,7 +137,7 @@ func (s *Service) addDueTriggers(ctx context.Context, job *model.JobView, now ti
 	}
 	var earliest []time.Time
 	var size rowCounter
-	filter := store.DueFilter{Job: job.Key}
+	filter := store.DueFilter{Job: job.Key, After: model.WakeCursor{At: dueFrom}}
 	for size.scanned < limit {
 		filter.Until = remaining.Until
 		filter.Limit = min(size.readLimit(), limit-size.scanned, max(q.Times+1, size.scanned, firstScanRows))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -30,7 +31,7 @@ func (s *Service) tryAddPagedNext(ctx context.Context, next []model.UpcomingTrig
 	}
 	for i := range jobs[:min(len(jobs), maxStatusPagedJobs)] {
 		job := &jobs[i]
-		if _, err := s.addDueTriggers(ctx, job, answer.Now, &model.Query{}, maxOverviewItems); err != nil {
+		if _, err := s.addDueTriggers(ctx, job, answer.Now, &model.Query{}, time.Time{}, maxOverviewItems); err != nil {
 			break
 		}
 		for _, t := range job.Triggers {

@@ -62,7 +62,7 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 		if err != nil {
 			return client.Timeline{}, err
 		}
-		complete, err := s.addDueTriggers(ctx, job, answer.Now, &query, max(maxTimelineTriggers/withPaged, firstScanRows))
+		complete, err := s.addDueTriggers(ctx, job, answer.Now, &query, time.Time{}, max(maxTimelineTriggers/withPaged, firstScanRows))
 		if err != nil {
 			return client.Timeline{}, err
 		}

@@ -98,6 +98,10 @@ func (e *explainer) explainEmptyRange(ctx context.Context) (client.Why, error) {
 			return e.explainPruned(e.from), err
 		}
 	}
+	if unread := e.job.PagedTriggers(); unread > 0 {
+		const text = "has no record for %s, and none of its added triggers is next due then. The later times of %d of them were not checked; ask about one trigger or partition"
+		return e.answer(client.CauseNotDue, e.from, text, e.format(e.from), unread), nil
+	}
 	return e.explainNotDue(ctx)
 }
 

@@ -25,6 +25,7 @@ func (e *explainer) selectTrigger() error {
 		job.Failing = false // The explanation then uses its newest record.
 	}
 	job.TriggerHealth = nil
+	job.SetPagedTriggers(0)
 	job.NextRequest = time.Time{} // Queued requests belong to the job, not to a trigger.
 	return nil
 }
