@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -68,7 +69,7 @@ func (f *faulty) Describe(context.Context, *proto.DescribeRequest) (*proto.Descr
 	if f.fault == "no description" {
 		return nil, errors.New("an exception")
 	}
-	return &proto.Description{Schema: f.fault}, nil
+	return &proto.Description{Schema: strconv.Quote(f.fault)}, nil
 }
 
 func (f *faulty) Work(stream proto.Plugin_WorkServer) error {
@@ -139,7 +140,7 @@ func check(t *testing.T, fault string, patience time.Duration) (findings []confo
 	defer h.Close()
 	refuse := func(schema string) func([]byte) error {
 		return func(got []byte) error {
-			if string(got) == schema {
+			if string(got) == strconv.Quote(schema) {
 				return errors.New("refused")
 			}
 			return nil
