@@ -50,7 +50,8 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 	}
 	start := command(`echo "$SIDEREAL_DATA_X"; printf last >&2`, "x", strings.Join(refs, " "))
 	start.File = model.Path("/in/a")
-	const fields = "1000000000000 g/job daily 2027-01-01T03:00:00Z 2027-01-01T03:00:00.020Z 1 web-1 /in/a"
+	start.Partition = "acme"
+	const fields = "1000000000000 g/job acme daily 2027-01-01T03:00:00Z 2027-01-01T03:00:00.020Z 1 web-1 /in/a"
 	want := []output.Line{{Stream: event.Stdout, Text: fields}, {Stream: event.Stderr, Text: "last"}}
 	if got := output.Decode(r.run(t, start).Output); !slices.Equal(got, want) || len(r.log.all()) != len(want) {
 		t.Fatalf("kept %q, logged %v", got, r.log.all())
