@@ -15,7 +15,7 @@ func TestTriggersInATransaction(t *testing.T) {
 	f := newTestCluster(t)
 	jobs := clusterHead + defaultStore + `calendars: {a: {dates: [2001-01-01]}, b: {dates: [2001-01-02]}}
 jobs:
-  - {name: mail, plugin: probe, inputs: {to: {type: string}, copies: {type: string}}, partition_by: to, data: {say: "${input:to}"}}
+  - {name: mail, plugin: probe, inputs: {to: {type: string}, copies: {type: integer, minimum: 1}}, partition_by: to, data: {say: "${input:to}"}}
 `
 	f.add("a", jobs, f.db).await(loaded())
 	f.add("b", jobs, f.db).await(loaded())
@@ -66,16 +66,16 @@ jobs:
 	f.db.Exec(t, `GRANT EXECUTE ON FUNCTION sidereal.put_trigger, sidereal.drop_trigger, sidereal.schedule TO `+role.User)
 	f.db.Exec(t, `GRANT ALL ON sidereal.triggers, sidereal.timers TO `+role.User)
 	for sql, why := range map[string]string{
-		put("", yearly):                       "name is empty",
-		put("t", `[]`):                        "JSON object",
-		put("t", `{"data": {}}`):              "no key 'data'",
-		put("t", `{"times": 1.5}`):            "'times' must be a whole number",
-		put("t", `{"days": [1]}`):             "'days' must be a list",
-		put("t", `{"name": "other"}`):         "another job or trigger",
-		put("t", `{"inputs": {"cc": "x"}}`):   "no input 'cc'",
-		put("t", `{"inputs": {"copies": 1}}`): "the input 'copies'",
-		`DELETE FROM sidereal.triggers`:       "cannot delete from view",
-		`DELETE FROM sidereal.timers`:         "cannot delete from view",
+		put("", yearly):                         "name is empty",
+		put("t", `[]`):                          "JSON object",
+		put("t", `{"data": {}}`):                "no key 'data'",
+		put("t", `{"times": 1.5}`):              "'times' must be a whole number",
+		put("t", `{"days": [1]}`):               "'days' must be a list",
+		put("t", `{"name": "other"}`):           "another job or trigger",
+		put("t", `{"inputs": {"cc": "x"}}`):     "no input 'cc'",
+		put("t", `{"inputs": {"copies": "x"}}`): "cannot be a JSON string",
+		`DELETE FROM sidereal.triggers`:         "cannot delete from view",
+		`DELETE FROM sidereal.timers`:           "cannot delete from view",
 	} {
 		refused(sql, why)
 	}
@@ -89,7 +89,7 @@ jobs:
 	exec(put("dropped-later", yearly))
 	exec(drop("dropped-later"))
 	exec(put("kept", `{"cron": "61 * * * *"}`))
-	exec(put("now", `{"at": "now", "exclude": ["b", "a"], "end": null, "inputs": {"to": "ada", "copies": "2"}}`))
+	exec(put("now", `{"at": "now", "exclude": ["b", "a"], "end": null, "inputs": {"to": "ada", "copies": 2}}`))
 	await(others, "(kept,refused) (kept,scheduled) (now,finished)")
 	leader.await(event{Event: "scheduler.warning", Error: "61"})
 	if warnings := leader.all(event{Event: "scheduler.warning"}); len(warnings) != 1 {
@@ -98,7 +98,7 @@ jobs:
 	if got := read(`SELECT spec ->> 'cron', error LIKE '%61%' FROM sidereal.triggers WHERE name = 'kept'`); got != `("0 3 1 1 *",) ("61 * * * *",t)` {
 		t.Errorf("the refused spec is shown as %s", got)
 	}
-	if got := read(`SELECT partition, spec #>> '{inputs,copies}', spec ->> 'exclude' FROM sidereal.triggers WHERE name = 'now'`); got != `(ada,2,"a, b")` {
+	if got := read(`SELECT partition, spec #> '{inputs,copies}', spec ->> 'exclude' FROM sidereal.triggers WHERE name = 'now'`); got != `(ada,2,"a, b")` {
 		t.Errorf("the spec is shown as %s", got)
 	}
 
@@ -107,7 +107,7 @@ jobs:
 	exec(drop("now"))
 	await(others, "(kept,scheduled)")
 
-	exec(`SELECT sidereal.schedule('fleet', 'mail', '2099-01-01 00:00:00.123Z', '{"to": "bob", "copies": "3"}', 'k')`)
+	exec(`SELECT sidereal.schedule('fleet', 'mail', '2099-01-01 00:00:00.123Z', '{"to": "bob", "copies": 3}', 'k')`)
 	exec(`SELECT sidereal.schedule('fleet', 'mail', '2099-01-01 00:00:00Z')`)
-	await(`SELECT key, partition, to_char(at AT TIME ZONE 'UTC', 'YYYY SS.MS'), inputs ->> 'copies' FROM sidereal.timers`, `(,,"2099 00.000",) (k,bob,"2099 00.123",3)`)
+	await(`SELECT key, partition, to_char(at AT TIME ZONE 'UTC', 'YYYY SS.MS'), inputs -> 'copies' FROM sidereal.timers`, `(,,"2099 00.000",) (k,bob,"2099 00.123",3)`)
 }
