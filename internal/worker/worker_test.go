@@ -58,7 +58,7 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 	}
 	for i, got := range r.log.all() {
 		if got.Time.IsZero() || !reflect.DeepEqual(got, event.Event{
-			Time: got.Time, Kind: event.RunOutput, Job: "g/job", Trigger: "daily", Run: start.Run,
+			Time: got.Time, Kind: event.RunOutput, Job: "g/job", Partition: "acme", Trigger: "daily", Run: start.Run,
 			ScheduledAt: start.ScheduledAt, Attempt: 1, Node: "web-1", Stream: want[i].Stream, Line: want[i].Text,
 		}) {
 			t.Errorf("logged %+v", got)
