@@ -10,6 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
 
 // The planner must choose the right index, whatever the tables' statistics are.
@@ -41,6 +42,37 @@ func TestCostIsIndependentOfHistorySize(t *testing.T) {
 			before := rowsRead(t, l)
 			if _, err := l.Runs(t.Context(), store.RunFilter{}); err != nil || rowsRead(t, l)-before < historySize {
 				t.Errorf("reading everything was not counted (%v)", err)
+			}
+		})
+	}
+}
+
+func TestCostIsIndependentOfTheNumberOfPartitions(t *testing.T) {
+	t.Parallel()
+	const rows = 2000
+	server := pgtest.Start(t)
+	for _, statistics := range []string{"none", "stale", "fresh"} {
+		t.Run(statistics, func(t *testing.T) {
+			db := server.NewDatabase(t)
+			options := longTimeouts(db, "a")
+			options.URL += "?pool_max_conns=1"
+			l := lead(t, options)
+			must(t, l.add(t.Context(), 100, 1))
+			if statistics == "stale" {
+				db.Exec(t, `ANALYZE`)
+			}
+			must(t, l.Prune(t.Context(), store.Retention{Before: time.Now()}))
+			calls := storetest.FillRows(t, l.Store, l.epoch, rows)
+			if statistics == "fresh" {
+				db.Exec(t, `ANALYZE`)
+			}
+			for name, call := range calls {
+				must(t, call()) // The first call may step over the index entries of updated rows.
+				before := rowsRead(t, l)
+				must(t, call())
+				if n := rowsRead(t, l) - before; n > rows/10 {
+					t.Errorf("%s read %d rows", name, n)
+				}
 			}
 		})
 	}

@@ -49,3 +49,5 @@ func TestConformance(t *testing.T) {
 }
 
 func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory(pgtest.Start(b).NewDatabase(b))) }
+
+func BenchmarkRows(b *testing.B) { storetest.BenchRows(b, factory(pgtest.Start(b).NewDatabase(b))) }

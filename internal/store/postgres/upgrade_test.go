@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
@@ -33,4 +34,31 @@ func TestHistoryOfSchema3IsCountedAndMayHaveBeenPruned(t *testing.T) {
 			t.Errorf("%d bytes of output are left (%v)", len(output), err)
 		}
 	}
+}
+
+func TestSchema5GetsItsTriggersIndexedAndItsSuccessesCounted(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	db := pgtest.Start(t).NewDatabase(t)
+	db.Exec(t, strings.Join(migrationStatements(migrations[:5]), ";\n"))
+	db.Exec(t, `INSERT INTO sidereal.positions VALUES
+			('a', 1, '{"id":1,"job":"a","name":"daily","added":{"name":"daily","inputs":{"x":"\u0000"}}}'), ('a', 2, '{"id":2,"job":"a","name":"in-file"}');
+		INSERT INTO sidereal.runs SELECT 'a', column1, 'a', '', 1, 1, 1, 1, NULL, '', 1, 1, column2, column3, '', 1, '', 0, NULL, 2
+			FROM (VALUES (1, 'failed', ''), (2, 'skipped', 'nothing-to-do')) v`)
+
+	l := lead(t, longTimeouts(db, "a"))
+	found, err := l.Triggers(ctx, model.TriggerName{Job: "a", Name: "daily"}, model.TriggerName{Job: "a", Name: "in-file"})
+	must(t, err)
+	if len(found) != 1 || found[0].ID != 1 {
+		t.Errorf("found %+v, want the added trigger", found)
+	}
+	if snapshot, err := l.Load(ctx); err != nil || len(snapshot.Positions) != 2 {
+		t.Errorf("loaded %+v (%v), want both triggers", snapshot.Positions, err)
+	}
+	if run, err := l.Run(ctx, 2); err != nil || run.Status != model.Skipped {
+		t.Errorf("got %+v (%v), want a skipped run", run, err)
+	}
+	// The older failure is kept only if the run that had nothing to do is counted as a success.
+	must(t, l.Prune(ctx, store.Retention{MaxRuns: 1}))
+	expectCount(t, l, 2)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
 
 // instructions returns how many SQLite has run on the store's connections since the last call.
@@ -73,6 +74,18 @@ func TestCostIsIndependentOfHistorySize(t *testing.T) {
 		l.instructions()
 		must(t, call())
 		if n := l.instructions(); n == 0 || n > records/2 {
+			t.Errorf("%s took %d instructions", name, n)
+		}
+	}
+}
+
+func TestCostIsIndependentOfTheNumberOfPartitions(t *testing.T) {
+	const rows = 2000
+	l := lead(t, newPath(t))
+	for name, call := range storetest.FillRows(t, l.Store, l.epoch, rows) {
+		l.instructions()
+		must(t, call())
+		if n := l.instructions(); n == 0 || n > 2*rows {
 			t.Errorf("%s took %d instructions", name, n)
 		}
 	}

@@ -116,6 +116,8 @@ func TestAgreesWithTheMemoryStore(t *testing.T) {
 
 func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory()) }
 
+func BenchmarkRows(b *testing.B) { storetest.BenchRows(b, factory()) }
+
 func TestASecondHandleFencesTheFirst(t *testing.T) {
 	first := lead(t, newPath(t))
 	must(t, first.add(5, 0))

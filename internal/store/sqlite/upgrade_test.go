@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
@@ -50,4 +51,34 @@ func TestAMigrationIsAppliedOnlyOnce(t *testing.T) {
 	if versions != "0,1,2" {
 		t.Errorf("the applied versions are %s, want 0,1,2", versions)
 	}
+}
+
+func TestSchema3GetsItsTriggersIndexedAndItsSuccessesCounted(t *testing.T) {
+	ctx := t.Context()
+	path := newPath(t)
+	old, err := open(ctx, path, migrations[:3])
+	must(t, err)
+	must(t, old.transact(ctx, beginWrite, func(w *writer) {
+		w.execScript(`INSERT INTO positions VALUES
+				(1, '{"id":1,"job":"a","name":"daily","added":{"name":"daily","inputs":{"x":"\u0000"}}}'), (2, '{"id":2,"job":"a","name":"in-file"}');
+			INSERT INTO runs SELECT column1, 'a', '', 1, 1, 1, 1, NULL, '', 1, 1, column2, column3, '', 1, '', 0, NULL, 2
+				FROM (VALUES (1, 'failed', ''), (2, 'skipped', 'nothing-to-do'))`)
+	}))
+	must(t, old.Close())
+
+	l := lead(t, path)
+	found, err := l.Triggers(ctx, model.TriggerName{Job: "a", Name: "daily"}, model.TriggerName{Job: "a", Name: "in-file"})
+	must(t, err)
+	if len(found) != 1 || found[0].ID != 1 {
+		t.Errorf("found %+v, want the added trigger", found)
+	}
+	if snapshot, err := l.Load(ctx); err != nil || len(snapshot.Positions) != 2 {
+		t.Errorf("loaded %+v (%v), want both triggers", snapshot.Positions, err)
+	}
+	if run, err := l.Run(ctx, 2); err != nil || run.Status != model.Skipped {
+		t.Errorf("got %+v (%v), want a skipped run", run, err)
+	}
+	// The older failure is kept only if the run that had nothing to do is counted as a success.
+	must(t, l.Prune(ctx, store.Retention{MaxRuns: 1}))
+	expectCount(t, l, 2)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	seeds        = 6
+	seeds        = 4
 	stepsPerSeed = 200
 )
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -70,6 +71,17 @@ func newCopyTest(t *testing.T, db pgtest.Database) *copyTest {
 			changes.Outputs = append(changes.Outputs, model.Output{Run: id, Data: fmt.Append(nil, id)})
 		}
 	}
+	for n := range positionsPerPage + 1 {
+		name := fmt.Sprint("customer-", n)
+		key := model.PartitionKey("a", name)
+		paging := &model.Paging{WakeAt: time.Unix(int64(n), 0).UTC()}
+		changes.Positions = append(changes.Positions,
+			model.Position{ID: model.TriggerID(2 + n), Job: "a", Name: name, Added: &config.TriggerSpec{Name: name}, Partition: name, Paging: paging})
+		changes.Jobs = append(changes.Jobs, model.JobRecord{Key: key, Paging: paging})
+		changes.UserStates = append(changes.UserStates, model.UserState{Job: key, JSON: fmt.Append(nil, n)})
+	}
+	changes.Jobs[2].Paging = nil
+	changes.Runs[1].Partition = "customer-0"
 	changes.Runs[0].Status, changes.Runs[1].Status = model.Queued, model.Retrying
 	m.onSource(func(s *sqlite.Store) {
 		commit(t, s, changes)
@@ -117,8 +129,11 @@ func (m *copyTest) readAll(s store.Store) []any {
 	times, err7 := s.Pruned(ctx, "a")
 	audit, err8 := s.Audit(ctx, store.AuditFilter{Limit: records})
 	joins, err9 := s.DueJoins(ctx, model.FromMillis(1), records)
-	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6, err7, err8, err9))
-	return []any{snapshot, runs, output, pruned, queued, files, times, audit, joins}
+	triggers, err10 := s.DueTriggers(ctx, store.DueFilter{Job: "a", Until: time.Now(), Limit: records})
+	partitions, err11 := s.ListPartitions(ctx, store.PartitionFilter{Job: "a"})
+	partition, err12 := s.Partitions(ctx, "a::customer-0")
+	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6, err7, err8, err9, err10, err11, err12))
+	return []any{snapshot, runs, output, pruned, queued, files, times, audit, joins, triggers, partitions, partition}
 }
 
 // expectMoved checks that the target has all the content, and that only the target can run.
