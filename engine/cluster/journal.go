@@ -18,6 +18,8 @@ const (
 	maxKeptOutput = 16 << 10
 	// recordOverhead is the approximate memory size of a run's record, a trigger position or a job's record.
 	recordOverhead = 400
+	// rowOverhead is what a paged trigger or partition takes in addition, because the journal has its only copy.
+	rowOverhead = 800
 )
 
 // journal holds a leader's latest consecutive commits, oldest first.
@@ -87,11 +89,32 @@ func cloneChanges(c *model.Changes) (bytes int) {
 			bytes += inputBytes(outcome.Spec.Inputs)
 		}
 	}
+	bytes += pagedBytes(c)
 	for i := range c.Audit {
 		bytes += int(c.Audit[i].Size())
 	}
 	for _, data := range c.UserStates {
 		bytes += len(data.JSON)
+	}
+	return bytes
+}
+
+// pagedBytes returns the approximate size of what the paged rows take in addition to recordOverhead.
+func pagedBytes(c *model.Changes) (bytes int) {
+	for i := range c.Positions {
+		if p := &c.Positions[i]; p.Paging != nil && p.Added != nil {
+			bytes += rowOverhead + inputBytes(p.Added.Inputs)
+		}
+	}
+	for i := range c.Jobs {
+		if c.Jobs[i].Paging != nil {
+			bytes += rowOverhead
+		}
+	}
+	const idBytes = 8
+	bytes += idBytes * len(c.ForgottenPositions)
+	for _, key := range c.ForgottenJobs {
+		bytes += len(key)
 	}
 	return bytes
 }

@@ -17,8 +17,10 @@ import (
 
 const (
 	// One transaction deletes up to prunePage keys, or merges up to mergePage rows of tally_changes into usage.
-	prunePage = 1000
-	mergePage = 200
+	// It merges no further row once it has mergeItems items.
+	prunePage  = 1000
+	mergePage  = 200
+	mergeItems = 5000
 )
 
 // widenSpan is the conflict clause of an insert into sidereal.pruned.
@@ -85,9 +87,12 @@ func (t *transaction) movePruned(changes *model.Changes) {
 type pruningStore struct{ *Store }
 
 // mergeChanges moves a page of tally_changes into usage and partition_usage. Each row of its result has an affected
-// history and the length of the page.
-const mergeChanges = `WITH changes AS (
-		DELETE FROM sidereal.tally_changes WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.tally_changes WHERE scheduler = $1 LIMIT $2))
+// history, and says whether the page is full.
+const mergeChanges = `WITH page AS (
+		SELECT address, size, sum(size) OVER (ROWS UNBOUNDED PRECEDING) AS total
+		FROM (SELECT ctid AS address, cardinality(jobs) AS size FROM sidereal.tally_changes WHERE scheduler = $1 LIMIT $2) first_rows
+	), changes AS (
+		DELETE FROM sidereal.tally_changes WHERE ctid = ANY (ARRAY(SELECT address FROM page WHERE total - size < $3))
 		RETURNING jobs, partitions, kinds, item_sizes, ends, change
 	), items AS (
 		SELECT c.*, change FROM changes, unnest(jobs, partitions, kinds, item_sizes, ends) c (job, name, kind, size, finished_at)
@@ -97,18 +102,18 @@ const mergeChanges = `WITH changes AS (
 	), merged AS (
 		INSERT INTO sidereal.usage AS u SELECT $1, * FROM sums WHERE kind IS NOT NULL
 		ON CONFLICT (scheduler, job, kind) DO UPDATE SET items = u.items + excluded.items, bytes = u.bytes + excluded.bytes
-	), ` + mergePartitions + ` SELECT history, (SELECT count(*) FROM changes) FROM sums`
+	), ` + mergePartitions + ` SELECT history, (SELECT count(*) = $2 OR max(total) >= $3 FROM page) FROM sums`
 
 // merge applies all of tally_changes, and returns the current epoch. After an error, the next call of Changed returns
 // all histories, because a transaction whose reply was lost may have merged some changes.
 func (s pruningStore) merge(ctx context.Context) (epoch int64, err error) {
-	for merged := mergePage; merged == mergePage; {
-		merged = 0
+	for full := true; full; {
+		full = false
 		t := s.begin(beginWrite)
 		t.scopedQuery(`SELECT epoch FROM sidereal.schedulers WHERE scheduler = $1`).into(&epoch)
-		t.scopedQuery(mergeChanges, mergePage).forEachRow(func(rows pgx.Rows) error {
+		t.scopedQuery(mergeChanges, mergePage, mergeItems).forEachRow(func(rows pgx.Rows) error {
 			var history string
-			err := rows.Scan(&history, &merged)
+			err := rows.Scan(&history, &full)
 			s.unreported[decodeText(history)] = true
 			return err
 		})

@@ -110,7 +110,7 @@ func (s pruningStore) ToReview(ctx context.Context, after pruning.Review, before
 }
 
 func (s pruningStore) SetReviews(ctx context.Context, reviews []pruning.Review) error {
-	// As an upsert, it uses the primary index whatever the statistics say. The row always exists.
+	// As an upsert, it uses the primary index whatever the statistics say. If it inserts a row, the next merge deletes that.
 	const query = `INSERT INTO sidereal.partition_usage
 		SELECT $1, job, name, 0, 0, 0, 0, 0, 0, 0, 0, version, review_at
 		FROM unnest($2::text[], $3::text[], $4::bigint[], $5::bigint[]) r (job, name, version, review_at)

@@ -173,7 +173,7 @@ func TestCopy(t *testing.T) {
 func testOnce(m *copyTest) {
 	counts, err := Copy(m.Context(), m.from, m.to, nil)
 	must(m.T, err)
-	if want := (Counts{Jobs: 1, Triggers: 1, Records: records - 1, Outputs: records / 10, Keys: records, Files: 1}); counts != want {
+	if want := (Counts{Jobs: 1, Triggers: positionsPerPage + 2, Records: records - 1, Outputs: records / 10, Keys: records, Files: 1}); counts != want {
 		m.Errorf("copied %+v, want %+v", counts, want)
 	}
 	must(m.T, m.copy(nil))

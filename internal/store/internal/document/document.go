@@ -54,8 +54,8 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	optional(&o, "joins", &j.Joins, len(j.Joins) > 0)
 	optional(&o, "rows", &j.Rows, j.Rows != nil)
 	o.optionalTime("listed_at", j.ListedAt)
-	optional(&o, "activity", &j.Activity, j.Activity != nil)
-	optional(&o, "paging", &j.Paging, j.Paging != nil)
+	o.optionalActivity(j.Activity)
+	o.optionalPaging(j.Paging)
 	return o.close()
 }
 
@@ -89,10 +89,32 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	o.optionalTime("back_by", p.GraceEndsAt)
 	optional(&o, "ran", &p.Ran, len(p.Ran) > 0)
 	optional(&o, "taken", &p.RanByOthers, len(p.RanByOthers) > 0)
-	optional(&o, "spread_by_name", &p.SpreadByName, p.SpreadByName)
+	o.optionalBool("spread_by_name", p.SpreadByName)
 	o.optionalText("partition", p.Partition)
-	optional(&o, "paging", &p.Paging, p.Paging != nil)
+	o.optionalPaging(p.Paging)
 	optional(&o, "pauses", &p.Pauses, len(p.Pauses) > 0)
 	o.optionalText("orphan_cause", p.OrphanCause)
 	return o.close()
+}
+
+func (o *object) optionalActivity(activity *model.PartitionActivity) {
+	if activity == nil {
+		return
+	}
+	o.key("activity").begin()
+	o.key("at").time(activity.At)
+	o.optionalText("trigger", activity.Trigger)
+	o.optionalTime("next_at", activity.NextAt)
+	o.optionalBool("idle", activity.Idle)
+	o.end()
+}
+
+func (o *object) optionalPaging(paging *model.Paging) {
+	if paging == nil {
+		return
+	}
+	o.key("paging").begin()
+	o.optionalTime("wake_at", paging.WakeAt)
+	optional(o, "corrections", &paging.Corrections, paging.Corrections != model.Corrections{})
+	o.end()
 }

@@ -50,8 +50,20 @@ func fill(t *testing.T, random *rand.Rand, v reflect.Value) {
 		for i := range v.Len() {
 			fill(t, random, v.Index(i))
 		}
+	case v.Kind() == reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		for range random.IntN(3) {
+			key := reflect.New(v.Type().Key()).Elem()
+			value := reflect.New(v.Type().Elem()).Elem()
+			fill(t, random, key)
+			fill(t, random, value)
+			v.SetMapIndex(key, value)
+		}
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
+		if v.Type() == reflect.TypeFor[*model.Paging]() || v.Type() == reflect.TypeFor[*model.PartitionActivity]() {
+			fill(t, random, v.Elem()) // encoding/json writes the other types.
+		}
 	case v.Kind() == reflect.String:
 		v.SetString(texts[random.IntN(len(texts))])
 	case v.Kind() == reflect.Bool:

@@ -74,6 +74,13 @@ func (o *object) optionalText(name, text string) {
 	}
 }
 
+func (o *object) optionalBool(name string, value bool) {
+	if value {
+		o.key(name)
+		o.b = append(o.b, "true"...)
+	}
+}
+
 func (o *object) optionalTime(name string, t time.Time) {
 	if !t.IsZero() {
 		o.key(name).time(t)

@@ -111,7 +111,7 @@ func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, 
 		s.scanFinal(how, `stage = 2`)
 	case status == model.Queued:
 		s.scanQueued()
-	case status == model.Succeeded || how == byPartition:
+	case status == model.Succeeded || how != byID:
 		s.scanFinal(how, `stage = 2 AND status = `+s.bind(string(status)))
 	default:
 		s.scanStatus(status)
@@ -141,6 +141,9 @@ func chooseAccess(filter store.RunFilter, count counter) (access, error) {
 	if few, err := count.hasFewMatches(partitionProbe(filter)); few || err != nil {
 		return byPartition, err
 	}
+	if few, err := count.hasFewMatches(statusProbe(filter)); few || err != nil {
+		return byID, err
+	}
 	if few, err := count.hasFewMatches(timeProbe(filter)); few || err != nil {
 		return byTime, err
 	}
@@ -158,12 +161,28 @@ func partitionProbe(filter store.RunFilter) *Search {
 	return probe
 }
 
+// hasFailureIndex reports whether the index by_job_and_status finds the final records that match a filter.
+func hasFailureIndex(filter store.RunFilter) bool {
+	return filter.Job != "" && filter.Status != "" && filter.Status != model.Succeeded && filter.Status.Final()
+}
+
+// statusProbe returns a search for all the job's records with the filter's status,
+// or nil unless there is a choice between the index by status and those by time.
+func statusProbe(filter store.RunFilter) *Search {
+	if !hasFailureIndex(filter) || !hasTimeRange(filter) {
+		return nil
+	}
+	probe := newSearch(store.RunFilter{Job: filter.Job})
+	probe.scanStatus(filter.Status)
+	return probe
+}
+
 // timeProbe returns a search for the final records in the filter's time range,
 // or nil if no index by time applies.
 func timeProbe(filter store.RunFilter) *Search {
 	var probe *Search
 	switch {
-	case filter.Status != "" && filter.Status != model.Succeeded:
+	case filter.Status != "" && filter.Status != model.Succeeded && !hasFailureIndex(filter):
 		return nil
 	case filter.Job == "" && !filter.Since.IsZero():
 		// The other conditions are left out, so that the count reads a bounded part of the index.
