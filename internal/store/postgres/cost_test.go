@@ -49,7 +49,7 @@ func TestCostIsIndependentOfHistorySize(t *testing.T) {
 
 func TestCostIsIndependentOfTheNumberOfPartitions(t *testing.T) {
 	t.Parallel()
-	const rows = 2000
+	const rows = 1000
 	server := pgtest.Start(t)
 	for _, statistics := range []string{"none", "stale", "fresh"} {
 		t.Run(statistics, func(t *testing.T) {

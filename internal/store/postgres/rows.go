@@ -131,7 +131,8 @@ func (h *History) ListTriggers(ctx context.Context, filter store.TriggerFilter) 
 	const (
 		selectFrom = `SELECT document FROM sidereal.positions WHERE scheduler = $1 AND `
 		ofAllJobs  = selectFrom + isAdded + ` AND (job, name) > ($2, $3) ORDER BY job, name LIMIT $4`
-		inRange    = ` AND job = $2 AND name BETWEEN $3 AND $4 ORDER BY name LIMIT $5`
+		// The subqueries hide the bounds. The planner would otherwise infer isAdded from them.
+		inRange = ` AND job = $2 AND name BETWEEN (SELECT $3::text) AND (SELECT $4::text) ORDER BY name LIMIT $5`
 	)
 	read := runsql.ReadDocument[model.Position]
 	limit := runsql.Limit(filter.Limit)

@@ -46,10 +46,6 @@ func testFilters(s *subject) {
 	s.expect(store.RunFilter{}, 6, 5, 4, 3, 2, 1)
 	s.expect(store.RunFilter{Limit: 2}, 6, 5)
 	s.expect(store.RunFilter{Before: id(3)}, 2, 1)
-	s.expect(store.RunFilter{Job: "a", Partition: new("p"), Limit: 2}, n-1, n-2)
-	s.expect(store.RunFilter{Job: "a", Partition: new("p"), Trigger: "x", From: at(5), Until: at(7)}, 6, 5)
-	s.expect(store.RunFilter{Job: "a", Status: model.Failed, Until: at(2)}, 1, 0)
-	s.expect(store.RunFilter{Job: "a", Status: model.Failed, From: at(1), Limit: 2}, n-1, n-2)
 	s.expect(store.RunFilter{Started: true, Limit: 3}, 6, 5, 2)
 	s.expect(store.RunFilter{Job: "a"}, 6, 5, 4, 3, 1)
 	s.expect(store.RunFilter{Job: "a", Before: id(6), Limit: 3}, 5, 4, 3)
@@ -152,6 +148,10 @@ func testSearchWithManyMatches(s *subject) {
 	s.put(append(runs, record(n, "a", model.Succeeded, 0), record(n+1, "a", model.Queued, 0))...)
 	s.expect(store.RunFilter{Since: at(1), Limit: 3}, n+1, n-1, n-2)
 	s.expect(store.RunFilter{Since: at(1), Before: id(3)}, 2, 1)
+	s.expect(store.RunFilter{Job: "a", Partition: new("p"), Limit: 2}, n-1, n-2)
+	s.expect(store.RunFilter{Job: "a", Partition: new("p"), Trigger: "x", From: at(5), Until: at(7)}, 6, 5)
+	s.expect(store.RunFilter{Job: "a", Status: model.Failed, Until: at(2)}, 1, 0)
+	s.expect(store.RunFilter{Job: "a", Status: model.Failed, From: at(1), Limit: 2}, n-1, n-2)
 }
 
 func testPruneByCount(s *subject) {

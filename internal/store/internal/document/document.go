@@ -106,6 +106,7 @@ func (o *object) optionalActivity(activity *model.PartitionActivity) {
 	o.optionalText("trigger", activity.Trigger)
 	o.optionalTime("next_at", activity.NextAt)
 	o.optionalBool("idle", activity.Idle)
+	o.optionalTime("resumed_at", activity.ResumedAt)
 	o.end()
 }
 
