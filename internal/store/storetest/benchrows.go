@@ -36,8 +36,8 @@ func BenchRows(b *testing.B, factory Factory) {
 			w.measure(b, "restart", 1, func() {
 				w.restart()
 				w.load()
-				w.prune(keep)
 			})
+			w.measure(b, "first prune after restart", 1, func() { w.prune(keep) })
 			newest := w.runs(store.RunFilter{Limit: 1})[0]
 			keep.MaxSize = int64(w.started-triggers/10) * pruning.RecordBytes(&newest)
 			w.measure(b, "prune by size", triggers/10, func() { w.prune(keep) })
