@@ -105,6 +105,9 @@ func (c *clockWatcher) rewindJob(j *job) {
 			c.saveJob(j)
 		}
 	}
+	if j.partition != nil && j.partition.nodeLeft != nil && j.partition.nodeLeft.timer.heap != nil {
+		c.timers.sleepUntil(j.partition.nodeLeft, j.RemovedAt.Add(c.Config.Scheduler.MisfireThreshold))
+	}
 	for _, r := range j.runs {
 		r.assignedAt = cursor.Earlier(r.assignedAt, c.Now)
 		if r.record.DueAt.After(c.Now) {

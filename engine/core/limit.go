@@ -236,6 +236,16 @@ func (t *limitTable) confirmStarts() {
 	t.justStarted = reuse(t.justStarted)
 }
 
+// keepConfirmedStarts is called on a table that replaces old after a rollback. The store has the time at which each start
+// was decided, but only old knows when its run began.
+func (t *limitTable) keepConfirmedStarts(old *limitTable) {
+	for _, l := range t.recentlyStarted {
+		if previous := old.byName[l.name]; previous != nil && len(previous.starts.stored) > 0 {
+			l.starts.replaceWithConfirmed(&previous.starts)
+		}
+	}
+}
+
 // saveStarts writes the recent starts to the Ledger. A step that starts a run is always committed.
 func (t *limitTable) saveStarts() {
 	if len(t.justStarted) == 0 {

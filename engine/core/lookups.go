@@ -240,7 +240,7 @@ func (s *State) NeededPartitions(in *Inputs) []string {
 	}
 	l := s.newLookup(in)
 	for _, key := range s.rows.wanted {
-		l.addPartition(model.SplitPartitionKey(key))
+		l.addWantedPartition(key)
 	}
 	if in.Joins != nil {
 		for _, key := range in.Joins.Partitions {
@@ -330,6 +330,15 @@ func (l *lookup) addPartitionsOfFollowers(results []model.Result) {
 	}
 }
 
+// addWantedPartition asks for a partition even if its job no longer has paged partitions, so that the step creates it.
+func (l *lookup) addWantedPartition(key string) {
+	job, name := model.SplitPartitionKey(key)
+	l.addPartition(job, name)
+	if l.jobs.byKey[job] != nil && l.jobs.byKey[key] == nil {
+		l.partitions = append(l.partitions, key)
+	}
+}
+
 // addPartition asks for a partition under each of its job's keys, unless the job has no paged partitions.
 func (l *lookup) addPartition(job, name string) {
 	if name == "" {
@@ -344,7 +353,8 @@ func (l *lookup) addPartition(job, name string) {
 		return
 	}
 	for _, key := range keys {
-		if partition := model.PartitionKey(key, name); l.jobs.byKey[key] != nil && l.jobs.byKey[partition] == nil {
+		j, partition := l.jobs.byKey[key], model.PartitionKey(key, name)
+		if j != nil && l.jobs.byKey[partition] == nil && (j.RenamedTo == "" || hasPaged(key)) {
 			l.partitions = append(l.partitions, partition)
 		}
 	}

@@ -98,6 +98,9 @@ func (l *rowLoader) pageOutExcess(j *job) {
 			l.rows.of(j).triggers.add(t)
 			t.SavePosition()
 			l.rows.revisit(t)
+			if t.Removed() {
+				j.rows.Digest = 0 // Only a scan can reactivate the trigger.
+			}
 		}
 		t = previous
 	}

@@ -77,7 +77,8 @@ func (s *rowSaver) saveTrigger(t *trigger) {
 	wakeAt, evict := s.planTrigger(t)
 	t.Paging = s.updatePaging(t.Paging, wakeAt, evict, &t.changeMarks)
 	if !evict {
-		t.kept = true
+		// A trigger that waits for its own run has had its turn, so it may have to make room once that run ends.
+		t.kept = t.kept || !t.waiter.isBlocked()
 		return
 	}
 	t.job.rows.triggerPager.noteEvicted(model.WakeCursor{At: t.Paging.WakeAt, Name: t.Name}, nextRunOf(&t.Position))
@@ -112,7 +113,7 @@ func (s *rowSaver) planTrigger(t *trigger) (wakeAt time.Time, evict bool) {
 		}
 		return t.WaitingSince(), false
 	case w.queued.heap != nil:
-		wakeAt = cursor.Earlier(cursor.Later(t.WaitingSince(), t.DueAt()), s.Now)
+		wakeAt = cursor.Earlier(w.job.afterLastTurn(cursor.Later(t.WaitingSince(), t.DueAt())), s.Now)
 		return wakeAt, evict && !t.kept && !w.isContender() && s.rows.isCrowded(t.job)
 	case w.timer.heap != nil:
 		wakeAt = model.FromMillis(w.timer.rank().at)
@@ -273,6 +274,14 @@ func (s *rowSaver) wakeTimeOf(w *waiter) time.Time {
 	}
 	// A partition that has just had its turn waits behind the others.
 	return cursor.Later(dueAt, cursor.Earlier(model.FromMillis(p.partition.lastStart.at), s.Now))
+}
+
+// afterLastTurn returns the given time, or the partition's latest start if that is later.
+func (j *job) afterLastTurn(at time.Time) time.Time {
+	if j.partition == nil {
+		return at
+	}
+	return cursor.Later(at, model.FromMillis(j.partition.lastStart.at))
 }
 
 // nextExpiry returns when a partition becomes idle or is deleted, or zero.

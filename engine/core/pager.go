@@ -169,14 +169,27 @@ func (t *rowTable) needsStep() bool {
 // schedulePagers lets the job's pagers read pages only while the job can use more rows.
 func (t *rowTable) schedulePagers(j *job) {
 	current := t.jobs.current(j)
-	hasRoom := current.active() && !j.forgotten && current.backlog() < t.maxBacklog()
+	mayRead := func(p *pager) bool {
+		return current.active() && !j.forgotten && (current.backlog() < t.maxBacklog() || t.hasNextTurn(current, p))
+	}
 	triggers, partitions := &j.rows.triggerPager, &j.rows.partitionPager
-	triggers.schedule(t, hasRoom)
+	triggers.schedule(t, mayRead(triggers))
 	if current.Paused {
 		partitions.schedule(t, current.active() && !partitions.nextAt.After(pauseOverrideDueAt()))
 	} else {
-		partitions.schedule(t, hasRoom)
+		partitions.schedule(t, mayRead(partitions))
 	}
+}
+
+// hasNextTurn reports whether the pager's next row has waited longer than the job's first waiter in memory. Without this
+// rule, waiters that never leave memory could keep the backlog full, and the rows in the store would starve.
+func (t *rowTable) hasNextTurn(j *job, p *pager) bool {
+	if j.turns == nil || j.turns.contender == nil || p.nextAt.UnixMilli() >= j.turns.contenderRank.at {
+		return false
+	}
+	rows := j.rowsOrEmpty()
+	inMemory := rows.triggers.size + rows.partitions.Len() - len(rows.fanOut)
+	return inMemory < maxTriggerPages*t.Paging.pageSize()
 }
 
 // maxBacklog is the backlog at which a job's pagers stop.

@@ -56,6 +56,7 @@ func (qs *requestQueues) deliverToAll(j *job, record model.Run) bool {
 		if i > 0 {
 			record.ID = qs.NewRunID()
 			record.Key = ""
+			record.TriggerID = 0
 		}
 		record.Detail = new(*record.Detail)
 		record.Detail.Inputs = p.withPartitionInput(record.Detail.Inputs)
@@ -230,6 +231,10 @@ func noSuchPartition(j *job, name string) error {
 func (cs *commands) subjectOf(j *job, c *model.Command) (*job, error) {
 	if c.Partition == "" {
 		return j, nil
+	}
+	// A partition can outlast its job's partition_by, and may then still have to be resumed or cancelled.
+	if p := cs.jobs.byKey[model.PartitionKey(j.Key, c.Partition)]; p != nil && p.active() && p.partition.stored {
+		return p, nil
 	}
 	p, err := cs.partitionNamed(j, c.Partition)
 	if p == nil && err == nil {

@@ -29,6 +29,11 @@ func (s *startLog) load(stored []model.StartGroup) {
 	}
 }
 
+// replaceWithConfirmed copies the starts of another log, except for its unconfirmed ones.
+func (s *startLog) replaceWithConfirmed(other *startLog) {
+	*s = startLog{exact: slices.Clone(other.exact), stored: slices.Clone(other.stored), count: other.count - other.unconfirmed}
+}
+
 // isEmpty reports whether there are no starts to store.
 func (s *startLog) isEmpty() bool { return len(s.stored) == 0 && s.unconfirmed == 0 }
 

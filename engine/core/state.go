@@ -145,6 +145,7 @@ func (s *State) Rollback(snapshot model.Snapshot) *State {
 	fresh.step.stopping = s.step.stopping
 	fresh.step.halted = s.step.halted
 	fresh.pools.members = s.pools.members
+	fresh.limits.keepConfirmedStarts(s.limits)
 	if snapshot.Ledger.Commit >= s.firstCommit {
 		fresh.firstCommit = s.firstCommit
 		fresh.step.StartedAt = s.step.StartedAt

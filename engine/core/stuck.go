@@ -99,6 +99,7 @@ func (h *healthTracker) markStuck(j *job, r *run) {
 		return
 	}
 	j.Blocking.Stuck = true
+	h.saveJob(j)
 	e := h.emitAttempt(event.JobStuck, r)
 	e.Took = max(h.Now.Sub(cmp.Or(r.beganAt(), j.Blocking.Since)), 0)
 	e.Note = fmt.Sprintf("%s is stuck: its run for %s has not ended, and has blocked its later scheduled times since %s",

@@ -235,7 +235,8 @@ func (s *triggerSet) alreadyRan(t *trigger) bool {
 		return false
 	}
 	for other := range s.all() {
-		if other.RanBeforeRewind(t.Next) {
+		// An added trigger is separate work, and never an edited form of another trigger.
+		if (other == t || other.Added == nil && t.Added == nil) && other.RanBeforeRewind(t.Next) {
 			return true
 		}
 	}

@@ -208,6 +208,7 @@ func (c *Cursor) AlignWith(other *model.Position) {
 	}
 	c.LoadedAt = other.LoadedAt
 	c.Restart = other.Restart
+	c.InheritedThrough = c.After
 	c.seek(c.After)
 }
 
@@ -218,6 +219,7 @@ func (c *Cursor) ContinueFrom(other *model.Position) {
 	c.Closed = slices.Clone(other.Closed)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
+	c.InheritedThrough = other.After
 	c.seek(other.After)
 	c.noteLateCause(AfterDowntime)
 }

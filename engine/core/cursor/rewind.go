@@ -35,6 +35,7 @@ func (c *Cursor) Rewind() {
 		}
 	}
 	c.LastRun = Earlier(c.LastRun, now)
+	c.InheritedThrough = Earlier(c.InheritedThrough, now)
 	if c.RemovedAt.After(now) {
 		c.RemovedAt = now
 		c.GraceEndsAt = Earlier(c.GraceEndsAt, now)
@@ -85,7 +86,7 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 		return 0
 	}
 	now := c.env.Now
-	from := Later(now, JustBefore(c.LoadedAt))
+	from := Later(Later(now, JustBefore(c.LoadedAt)), c.InheritedThrough)
 	kept := c.Gaps[:0]
 	for _, gap := range c.Gaps {
 		if gap.Until.After(now) {

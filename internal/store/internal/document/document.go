@@ -91,6 +91,7 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	optional(&o, "taken", &p.RanByOthers, len(p.RanByOthers) > 0)
 	o.optionalBool("spread_by_name", p.SpreadByName)
 	o.optionalText("partition", p.Partition)
+	o.optionalTime("inherited_through", p.InheritedThrough)
 	o.optionalPaging(p.Paging)
 	optional(&o, "pauses", &p.Pauses, len(p.Pauses) > 0)
 	o.optionalText("orphan_cause", p.OrphanCause)
