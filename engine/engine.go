@@ -89,6 +89,8 @@ type Options struct {
 	Mask func(string) string
 	// NoPruning keeps all history, whatever the config says.
 	NoPruning bool
+	// Paging is zero except in tests.
+	Paging core.PagingLimits
 }
 
 // Engine is one scheduler. Its methods are safe for concurrent use, also before Run.

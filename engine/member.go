@@ -27,6 +27,7 @@ func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner
 		Membership:         membership,
 		Name:               e.Node,
 		Labels:             e.Labels,
+		Paging:             e.Paging,
 		Store:              db,
 		Events:             e.Events,
 		NewSession:         e.newSession,

@@ -21,7 +21,7 @@ func (e *Engine) Run(ctx context.Context, db store.Store, runner Runner, cfg *co
 		e.pruning.countOutput(batch)
 	}
 	opts := leader.Options{Store: db, Committed: committed, Events: e.Events, Start: l.startRun, Cancel: runner.Cancel}
-	lead, err := leader.Open(ctx, opts, core.Identity{Node: e.Node, Labels: e.Labels, Session: e.newSession()})
+	lead, err := leader.Open(ctx, opts, core.Identity{Node: e.Node, Labels: e.Labels, Session: e.newSession(), Paging: e.Paging})
 	if err != nil {
 		return err
 	}

@@ -88,6 +88,7 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 	state := core.New(core.Identity{
 		Node:             n.opts.Name,
 		Labels:           n.opts.Labels,
+		Paging:           n.opts.Paging,
 		Session:          n.id,
 		Takeover:         n.wasActive,
 		Epoch:            ticketEpoch(epoch, t.server),

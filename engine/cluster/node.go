@@ -52,6 +52,7 @@ type Options struct {
 	Membership
 	Name       string
 	Labels     config.Labels
+	Paging     core.PagingLimits
 	Store      store.Cluster
 	Events     event.Sink
 	Clock      func() ClockReading

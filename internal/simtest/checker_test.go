@@ -1,10 +1,12 @@
 package simtest
 
 import (
+	"maps"
 	"reflect"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -12,6 +14,7 @@ import (
 // singleCounts counts what happened in a scenario, to show that its checks had something to check.
 type singleCounts struct {
 	Runs, Missed, Skipped, Interrupted, Unconfirmed, Withdrawn, Requests, Retries, Cancelled, Shutdowns int
+	PartitionRuns, AddedRuns, PagedWrites, DeletedPartitions, NothingToDo, Contentions                  int
 	MissedForLimit                                                                                      int
 }
 
@@ -24,13 +27,19 @@ type checker struct {
 	requestLog
 	// clock is the time of the last commit.
 	clock time.Time
+	// jumpedBackAt is the time to which the clock last jumped back.
+	jumpedBackAt time.Time
 
 	// loaded is the config that the engine was last given, and active is the one that it last committed.
 	loaded, active *config.Config
-	triggers       map[triggerKey]*triggerLog
-	byID           map[model.TriggerID]*triggerLog
-	records        map[event.RunID]model.Run
-	inputs         map[event.RunID]map[string]string
+	// node has the name and labels of the latest engine.
+	node engine.Options
+	// triggers are those of the file. allTriggers also has the added and the deleted ones.
+	triggers    map[triggerKey]*triggerLog
+	allTriggers []*triggerLog
+	byID        map[model.TriggerID]*triggerLog
+	records     map[event.RunID]model.Run
+	inputs      map[event.RunID]map[string]string
 	// endCommittedAt is the engine's clock at the commit of each record's outcome.
 	endCommittedAt map[event.RunID]time.Time
 	// running are the runs in progress, each with its pool.
@@ -42,6 +51,7 @@ type checker struct {
 }
 
 type slotHolder struct {
+	// job is a partition's key.
 	job, pool string
 	limits    []string
 	// isVeto is true while its veto listeners decide whether it may replace a run. That needs no slot.
@@ -61,6 +71,12 @@ func newChecker(now func() time.Time, fail func(string, ...any)) *checker {
 		inputs: map[event.RunID]map[string]string{}, limitStarts: map[string][]time.Time{}, endCommittedAt: map[event.RunID]time.Time{},
 		records: map[event.RunID]model.Run{}, running: map[event.RunID]slotHolder{}, ran: map[jobTime]map[*triggerLog]bool{},
 	}
+}
+
+// noteNewEngine makes the next commit update the triggers, because each_node jobs depend on the engine's name and labels.
+func (c *checker) noteNewEngine(options engine.Options) {
+	c.node = options
+	c.active = nil
 }
 
 func (c *checker) noteCrash() { clear(c.running) }
@@ -83,8 +99,16 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 		c.trackTriggers()
 	}
 	if c.clock.Sub(c.now()) > 24*time.Hour {
-		for _, a := range c.triggers {
+		c.jumpedBackAt = c.now()
+		for _, a := range c.allTriggers {
 			a.removed = earliest(a.removed, c.now())
+			a.since = earliest(a.since, c.now())
+			// The records of a deleted trigger are not withdrawn, because nothing could schedule their times again.
+			a.rewound = a.rewound || a.deletedAt.After(c.now()) || a.predecessor != nil && a.predecessor.deletedAt.After(c.now())
+			if a.predecessor != nil {
+				// The partition may now run a future time that its job ran before it had partitions.
+				maps.DeleteFunc(a.ran, func(at int64, _ bool) bool { return a.predecessor.ran[at] && milli(at).After(c.now()) })
+			}
 			if a.def.Schedule.FromFinish() {
 				// Its interval counts from the new time, so it may reach an instant that it has had before.
 				a.rewound = true
@@ -101,11 +125,14 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 		c.noteRecord(record)
 	}
 	for _, id := range changes.Withdrawn {
-		if record := c.records[id]; record.Status != model.Missed && record.Status != model.Skipped {
+		if record, stored := c.records[id]; stored && record.Status != model.Missed && record.Status != model.Skipped {
 			c.fail("a %s record was withdrawn", record.Status)
 		}
 		delete(c.records, id)
 		c.counts.Withdrawn++
+	}
+	for _, id := range changes.ForgottenPositions {
+		c.noteDeletedPosition(id)
 	}
 	c.checkAtomicOutcome(changes)
 	for _, record := range changes.Runs {
@@ -134,7 +161,7 @@ func (c *checker) noteRecord(record model.Run) {
 	if !known && record.TriggerID == 0 {
 		c.noteRequest(record)
 	}
-	if known && !old.Status.Final() && record.Status.Final() && record.Status != model.Skipped && record.Attempt > 0 {
+	if known && !old.Status.Final() && record.Status.Final() && (record.Status != model.Skipped || record.CountsAsSuccess()) && record.Attempt > 0 {
 		c.noteOutcome(record)
 	}
 	switch record.Status {
@@ -156,10 +183,10 @@ func (c *checker) noteRecord(record model.Run) {
 		}
 	case model.Skipped:
 		c.counts.Skipped++
-		if a := c.byID[record.TriggerID]; a != nil && old.Status == model.Running {
+		if a := c.byID[record.TriggerID]; a != nil && old.Status == model.Running && !record.CountsAsSuccess() {
 			// It was vetoed, and so did not run after all.
 			delete(a.ran, record.ScheduledAt.UnixMilli())
-			delete(c.ran, jobTime{record.Job, record.ScheduledAt.UnixMilli()})
+			delete(c.ran, jobTime{record.PartitionKey(), record.ScheduledAt.UnixMilli()})
 		}
 	case model.Interrupted:
 		c.counts.Interrupted++
@@ -172,7 +199,7 @@ func (c *checker) noteRecord(record model.Run) {
 // noteRun checks that no trigger runs a scheduled time twice. A job may run a time
 // twice only if two triggers that it had simultaneously both have that time.
 func (c *checker) noteRun(record model.Run) {
-	a, key := c.byID[record.TriggerID], jobTime{record.Job, record.ScheduledAt.UnixMilli()}
+	a, key := c.byID[record.TriggerID], jobTime{record.PartitionKey(), record.ScheduledAt.UnixMilli()}
 	if !a.live {
 		c.fail("%s ran while out of the config", a)
 	}
@@ -186,12 +213,16 @@ func (c *checker) noteRun(record model.Run) {
 	if times := a.def.Schedule.Times(); times > 0 && int64(len(a.ran)) > times && !a.rewound {
 		c.fail("%s ran more than its %d times", a, times)
 	}
+	if a.isAdded() {
+		c.counts.AddedRuns++
+		return
+	}
 	if had, ran := c.ran[key]; ran && !had[a] && a.def.Schedule.MinGap() > 0 {
 		c.fail("%s repeated %s, which its job ran while it was away", a, record.ScheduledAt)
 	}
 	had := map[*triggerLog]bool{}
 	for _, other := range c.triggers {
-		if other.job == record.Job && other.live {
+		if other.job == key.job && other.live {
 			had[other] = true
 		}
 	}
@@ -201,6 +232,7 @@ func (c *checker) noteRun(record model.Run) {
 // checkStart checks that a run is committed before it starts, and that its pool and overlap policy allow it.
 func (c *checker) checkStart(start *model.Start) {
 	c.counts.Runs++
+	c.counts.PartitionRuns += int(oneIf(start.Partition != ""))
 	c.checkStartInputs(start.Run, start.Job.Key, start.Inputs)
 	isVeto := len(start.Vetoes) > 0
 	if !isVeto {
@@ -213,22 +245,22 @@ func (c *checker) checkStart(start *model.Start) {
 	if c.records[start.Run].Status != model.Running {
 		c.fail("%s started before its commit", start.Job.Key)
 	}
-	holder := slotHolder{job: originalKey(start.Job.Key), pool: start.Job.Pool, limits: start.Job.Limits}
+	holder := slotHolder{job: model.PartitionKey(originalKey(start.Job.Key), start.Partition), pool: start.Job.Pool, limits: start.Job.Limits}
 	holder.isVeto = isVeto && start.Job.Overlap == config.OverlapReplace
 	if !holder.isVeto {
-		c.checkAdmission(start.Job)
+		c.checkAdmission(start.Job, holder.job)
 		c.checkHolders(start.Job)
 	}
 	c.running[start.Run] = holder
 }
 
-func (c *checker) checkAdmission(job *config.Job) {
+func (c *checker) checkAdmission(job *config.Job, partitionKey string) {
 	inPool := 1
 	for _, other := range c.running {
 		if other.isVeto {
 			continue
 		}
-		if other.job == originalKey(job.Key) && job.Overlap != config.OverlapAllow {
+		if other.job == partitionKey && job.Overlap != config.OverlapAllow {
 			c.fail("%s overlaps itself", other.job)
 		}
 		if other.pool == job.Pool {

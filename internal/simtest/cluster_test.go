@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
@@ -54,6 +55,10 @@ type clusterScenario struct {
 	faultsOverAt time.Duration
 	// edition is the version of the config file that a node gets when it starts.
 	edition int
+	// stableNames is true if a node that restarts on its machine keeps its name.
+	stableNames bool
+	paging      core.PagingLimits
+	triggers    *triggerClient
 	observations
 	failovers
 	slowness
@@ -66,6 +71,9 @@ func newClusterScenario(seed uint64) *clusterScenario {
 		observations:  newObservations(),
 		failovers:     failovers{mayBeLost: map[int]bool{}, sessions: map[model.Session]bool{}},
 	}
+	s.stableNames = seed%4 < 2
+	s.paging = s.randomPaging()
+	s.triggers = newTriggerClient(&s.simulation, clusterAddedSpecs(), 2+s.random.IntN(6))
 	s.store = memcluster.New(func() time.Time { return s.now().Add(-s.callAge) })
 	return s
 }
@@ -81,6 +89,9 @@ func (s *clusterScenario) run() {
 		s.runFor(s.upTo(8 * time.Second))
 		s.injectFault()
 		s.sendCommand(s.nodes[s.random.IntN(machines)])
+		if s.oneIn(2) {
+			s.triggers.send(s.nodes[s.random.IntN(machines)].engine, customersJob)
+		}
 	}
 	s.runFor(maxLag + 2*nodeTimeout) // The last fault may be a failover, followed by a restart.
 	s.faultsEnded = true
@@ -145,7 +156,7 @@ func (s *clusterScenario) randomSkew() time.Duration {
 
 // sendCommand does what an operator or an application might.
 func (s *clusterScenario) sendCommand(n *clusterNode) {
-	request := model.Command{Verb: model.DoTrigger, Job: requestedJob, Inputs: map[string]string{"n": strconv.Itoa(len(s.requests))}}
+	request := model.Command{Verb: model.DoTrigger, Job: requestedJob, Inputs: map[string]string{"n": strconv.Itoa(len(s.requests)), tenantInput: s.randomTenant()}}
 	switch roll := s.random.IntN(8); {
 	case roll < 3:
 		s.requests = append(s.requests, n.engine.Post(request))
@@ -169,9 +180,12 @@ func fileOf(edition int) store.ConfigFile {
 	return store.ConfigFile{Digest: strconv.Itoa(edition), Source: []byte{byte(edition)}}
 }
 
-// periods has the seconds between the scheduled times of each job that is in every edition.
+// periods has the seconds between the scheduled times of each job or partition that is in every edition.
 func periods() map[string]int64 {
-	return map[string]int64{"waits": 3, "recovers": 5, "skips": 6, "replaces": 10, "overlaps": 6, "guarded": 10, "fetches": 12, "locks": 6, "calls": 5}
+	return map[string]int64{
+		"waits": 3, "recovers": 5, "skips": 6, "replaces": 10, "overlaps": 6, "guarded": 10, "fetches": 12, "locks": 6, "calls": 5,
+		"tenants::a": 12, "tenants::b": 12,
+	}
 }
 
 // clusterConfigs has each edition. Scenarios share them, since a config is immutable.
@@ -195,8 +209,11 @@ jobs:
   - {name: calls, cron: "*/5 * * * * ?", command: work, overlap: allow, limits: [api]}
   - {name: fetches, cron: "*/12 * * * * ?", plugin: http, data: {url: "http://localhost"}}
   - {name: burst, inputs: [n], pool: burst, overlap: allow, plugin: http, data: {url: "http://localhost"}}
-  - {name: requested, inputs: [n], command: work}
-`, 1+edition, edition)
+  - {name: requested, inputs: [n, tenant], partition_by: tenant, command: work}
+  - {name: tenants, cron: "*/12 * * * * ?", for_each: {tenant: [%s]}, command: work, retry: {attempts: 2, delay: 1s}}
+  - {name: nodes, cron: "*/10 * * * * ?", each_node: true, run_on: {role: web}, command: work, recover: true}
+  - {name: customers, inputs: [tenant, version], partition_by: tenant, pool: burst, command: work, retry: {attempts: 2, delay: 1s}}
+`, 1+edition, edition, []string{"a, b", "c, b, a"}[edition/2])
 		if edition%2 == 1 {
 			text += `  - {name: extra, cron: "*/4 * * * * ?", command: work}`
 		}

@@ -20,12 +20,13 @@ type clusterCounts struct {
 	Boots, Shutdowns, Terms, Rejoins, Rejections    int
 	Fenced, LostResponses                           int
 	SlowCommits, SlowTransfers, Failovers, Restores int
+	NodeRuns, AddedRuns                             int
 }
 
 // observations are what the simulated jobs and nodes did. The checks compare them with the history.
 type observations struct {
 	counts clusterCounts
-	// executions are by job.
+	// executions are by the key of their partition.
 	executions map[string][]*execution
 	// lastHolder is the latest execution that held each limit.
 	lastHolder map[string]*execution
@@ -37,6 +38,13 @@ type observations struct {
 	mayLoseRuns map[string]bool
 	// impreciseTimes has the nodes that were paused or slow, or whose clock was stepped.
 	impreciseTimes map[string]bool
+	// processes has the names of the processes that have used each node name. processOf has the process of each session.
+	processes map[string][]string
+	processOf map[model.Session]string
+	// assigned has the committed assignments of the added triggers' runs.
+	assigned map[model.Ticket]bool
+	// history has the records of each partition, oldest first. It is filled in at the end.
+	history map[string][]model.Run
 	// firstLeaderAt is when the cluster began to schedule.
 	firstLeaderAt time.Time
 }
@@ -72,6 +80,8 @@ func newObservations() observations {
 	return observations{
 		executions: map[string][]*execution{}, lastExecution: map[workID]*execution{}, lastHolder: map[string]*execution{},
 		mayLoseRuns: map[string]bool{}, impreciseTimes: map[string]bool{},
+		processes: map[string][]string{}, processOf: map[model.Session]string{}, assigned: map[model.Ticket]bool{},
+		history: map[string][]model.Run{},
 	}
 }
 
@@ -85,6 +95,9 @@ func (s *clusterScenario) noteNewLeader() {
 // checkStart checks a start against all that has run so far.
 func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execution {
 	job := start.Job
+	key := model.PartitionKey(job.Key, start.Partition)
+	s.idleSteps = 0
+	s.checkPartition(start, n.engine.Node)
 	e := &execution{ticket: start.Ticket, node: n.name, scheduledAt: start.ScheduledAt, attempt: start.Attempt, isVeto: len(start.Vetoes) > 0}
 	record, _ := s.store.Run(context.Background(), start.Run)
 	switch {
@@ -105,25 +118,28 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 	}
 	e.startedAt = s.now()
 	s.counts.Runs++
+	s.counts.NodeRuns += int(oneIf(job.EachNode))
 	if !n.leading() {
 		s.counts.Offered++
 	}
 	e.incrementsState = job.Overlap != config.OverlapAllow
 	e.stateSeen = countOf(start.State)
-	earlier := s.executions[job.Key]
+	earlier := s.executions[key]
 	if job.Overlap != config.OverlapAllow && len(earlier) > 0 && earlier[len(earlier)-1].status == "" {
-		s.fail("%s overlaps itself", job.Key)
+		s.fail("%s overlaps itself", key)
 	}
 	s.checkLimits(start, e)
 	s.checkNotRepeated(start, e)
-	s.executions[job.Key] = append(earlier, e)
+	s.executions[key] = append(earlier, e)
 	return e
 }
 
 func (s *clusterScenario) checkNotRepeated(start *model.Start, e *execution) {
-	work := workID{job: start.Job.Key, input: start.Inputs["n"]}
+	work := workID{job: model.PartitionKey(start.Job.Key, start.Partition), input: start.Inputs["n"]}
 	switch {
 	case work.input != "":
+	case start.Job.Key == customersJob:
+		work = workID{job: customersJob + ":" + start.Trigger, number: start.ScheduledAt.UnixMilli()}
 	case start.Event != nil:
 		work.number = int64(start.Run)
 	default:
@@ -153,23 +169,34 @@ func (s *clusterScenario) mayHaveLostRuns(name string) bool {
 
 // checkHistory is called once the faults have ended and the cluster has had time to catch up.
 func (s *clusterScenario) checkHistory() {
-	snapshot, _ := s.store.Load(context.Background())
-	for _, job := range snapshot.Jobs {
-		records := s.recordsOf(job.Key)
-		s.checkRecords(&job, records)
-		var state model.UserState
-		if i := slices.IndexFunc(snapshot.UserStates, func(d model.UserState) bool { return d.Job == job.Key }); i >= 0 {
-			state = snapshot.UserStates[i]
-		}
-		if s.restoredAt.IsZero() { // A restore loses the last changes of a dead node.
-			s.checkState(job.Key, countOf(state.JSON), records)
+	all, _ := s.store.Runs(context.Background(), store.RunFilter{})
+	slices.Reverse(all)
+	for _, r := range all {
+		s.history[r.PartitionKey()] = append(s.history[r.PartitionKey()], r)
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(s.history)), maps.Keys(s.executions))
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	stored := s.readPartitions(keys)
+	for _, key := range keys {
+		p := stored[key]
+		p.Record.Key = key
+		s.checkRecords(&p.Record, s.history[key])
+		// A restore loses the last changes of a dead node.
+		if s.restoredAt.IsZero() {
+			s.checkState(key, countOf(p.State), s.history[key])
 		}
 	}
 	for _, job := range slices.Sorted(maps.Keys(periods())) {
-		s.checkAccounted(job, s.recordsOf(job))
+		s.checkAccounted(job, s.history[job])
 	}
 	s.checkFromFinish()
 	s.checkRequests(s.recordsOf(requestedJob))
+	rows := readRows(s.store)
+	s.checkRows(rows, all, s.now().Add(-maxLateness))
+	s.checkAddedTriggers(rows)
+	s.checkNodePartitions()
+	s.triggers.checkStored(s.store, false)
 }
 
 // recordsOf returns the oldest first.
@@ -195,7 +222,7 @@ func (s *clusterScenario) checkRecords(job *model.JobRecord, records []model.Run
 		switch {
 		case !r.Status.Final():
 			if s.now().Sub(r.ScheduledAt) > maxLateness && job.RemovedAt.IsZero() && !job.Paused {
-				s.fail("%s has no outcome for %s", r.Job, r.ScheduledAt)
+				s.fail("%s has no outcome for %s", r.PartitionKey(), r.ScheduledAt)
 			}
 		case r.Status == model.Interrupted:
 			s.checkInterrupted(r, e)
@@ -213,7 +240,7 @@ func (s *clusterScenario) checkRecords(job *model.JobRecord, records []model.Run
 func (s *clusterScenario) checkInterrupted(r *model.Run, e *execution) {
 	s.counts.Interrupted++
 	switch {
-	case s.mayLoseRuns[r.Node]:
+	case slices.ContainsFunc(s.processes[r.Node], func(name string) bool { return s.mayLoseRuns[name] }):
 	case e != nil && (e.unreported || e.endedByShutdown):
 	case (e == nil || e.attempt < r.Attempt) && s.counts.Failovers > 0: // Only its node could have said that it did not claim the offer.
 	default:
@@ -229,7 +256,7 @@ func (s *clusterScenario) checkOutcome(r *model.Run, e *execution) {
 		}
 		return
 	}
-	succeededEarlier := slices.ContainsFunc(s.executions[r.Job], func(earlier *execution) bool {
+	succeededEarlier := slices.ContainsFunc(s.executions[r.PartitionKey()], func(earlier *execution) bool {
 		return earlier != e && earlier.ticket.Run == r.ID && earlier.status == model.Succeeded
 	})
 	nodeIsGone := s.mayLoseRuns[e.node] || s.nodeNamed(e.node) == nil

@@ -2,7 +2,6 @@ package simtest
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,11 +24,14 @@ type clusterNode struct {
 	*process
 	scenario *clusterScenario
 	machine  int
-	name     string
-	engine   *engine.Engine
+	// name identifies the process. The engine has this name too, unless the scenario has stableNames.
+	name   string
+	engine *engine.Engine
 	// plugins is nil if the node has all of them.
 	plugins  []string
 	stopping bool
+	// lacksConfig is true if the node could not parse the latest revision.
+	lacksConfig bool
 	connection
 
 	running []*execution
@@ -41,7 +43,11 @@ func (s *clusterScenario) startNode(machine int) {
 	s.counts.Boots++
 	n := &clusterNode{process: s.newProcess(), scenario: s, machine: machine, name: fmt.Sprint("node", s.counts.Boots)}
 	n.skew = s.randomSkew()
-	n.engine = engine.New(engine.Options{Node: n.name, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true})
+	n.engine = engine.New(engine.Options{Node: n.name, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true, Paging: s.paging})
+	if s.stableNames {
+		n.engine.Node = fmt.Sprint("machine", machine)
+	}
+	s.processes[n.engine.Node] = append(s.processes[n.engine.Node], n.name)
 	if machine != 1 {
 		n.engine.Labels = webLabels
 	}
@@ -91,7 +97,8 @@ func (n *clusterNode) exit(err error) {
 func (n *clusterNode) prepare(ctx context.Context, revision store.Revision) (*config.Config, error) {
 	n.sleep(ctx, n.sim.upTo(10*time.Millisecond))
 	edition := int(revision.Source[0])
-	if edition == editions-1 && n.machine == machines-1 {
+	n.lacksConfig = edition == editions-1 && n.machine == machines-1
+	if n.lacksConfig {
 		return nil, errors.New("unknown key")
 	}
 	return clusterConfigs()[edition], nil
@@ -166,7 +173,7 @@ func (n *clusterNode) Start(start model.Start, to engine.Reporter) {
 		return
 	}
 	s := n.scenario
-	s.trace("%s starts %s %s (%s)", n.name, start.Job.Key, start.ScheduledAt.Format(time.TimeOnly), start.Run)
+	s.trace("%s starts %s %s (%s)", n.name, model.PartitionKey(start.Job.Key, start.Partition), start.ScheduledAt.Format(time.TimeOnly), start.Run)
 	e := s.checkStart(n, &start)
 	e.reporter = to
 	n.running = append(n.running, e)
@@ -185,7 +192,7 @@ func (n *clusterNode) Start(start model.Start, to engine.Reporter) {
 		result = model.Result{Status: model.Skipped, Error: "vetoed by guard"}
 	}
 	if result.Status == model.Succeeded && e.incrementsState {
-		result.State, _ = json.Marshal(counter{e.stateSeen + 1})
+		result.State = counterJSON(e.stateSeen + 1)
 	}
 	s.after(takes, func() { n.finish(e, result) })
 	if start.Leased {

@@ -17,6 +17,10 @@ type editor struct {
 	// schedules is what triggers choose from. It is short, so edits keep
 	// coming back to schedules that a job had before, or that coincide.
 	schedules []string
+	// favourite is the partitioning that jobs get most often, so that they are often partitioned the same way.
+	favourite string
+	// staysRenamed has the jobs that may not get their original key back, because the core may have forgotten the rename.
+	staysRenamed map[string]bool
 }
 
 // draft is a jobs file. Edits make a new one, so that an edit can be reverted.
@@ -25,14 +29,18 @@ type draft struct {
 	// lockMax is the max of the limit named lock, minus 1.
 	lockMax int
 	jobs    []draftJob
+	// chained makes the second job follow the first.
+	chained bool
+	// history is the line with that key, if there is one.
+	history string
 }
 
 type draftJob struct {
-	name     string
-	renamed  bool
-	pool     int
-	options  string
-	triggers []draftTrigger
+	name                  string
+	renamed               bool
+	pool                  int
+	options, partitioning string
+	triggers              []draftTrigger
 }
 
 func (j *draftJob) key() string {
@@ -60,7 +68,7 @@ type draftTrigger struct {
 func newEditor(random *rand.Rand, start time.Time) *editor {
 	hour := start.Truncate(time.Hour)
 	in := func(d time.Duration) string { return hour.Add(d).Format(time.RFC3339Nano) }
-	e := &editor{random: random, current: draft{pools: [2]int{2, 1}}, schedules: []string{
+	e := &editor{random: random, staysRenamed: map[string]bool{}, current: draft{pools: [2]int{2, 1}, chained: true}, schedules: []string{
 		`cron: "* * * * *"`,
 		`cron: "*/2 * * * *"`,
 		`cron: "*/10 * * * *", jitter: 3m`,
@@ -81,6 +89,8 @@ func newEditor(random *rand.Rand, start time.Time) *editor {
 		`at: ` + in(3*time.Hour+time.Millisecond),
 		`at: startup`,
 	}}
+	e.favourite = e.partitioning()
+	e.current.history = e.pick("", "", "", "history: {keep: 2h}\n")
 	for range 3 + random.IntN(4) {
 		e.addJob()
 	}
@@ -98,9 +108,12 @@ func (e *editor) edit() {
 	j := &d.jobs[i]
 	j.triggers = slices.Clone(j.triggers)
 	k := e.random.IntN(len(j.triggers))
-	switch e.random.IntN(15) {
+	switch e.random.IntN(18) {
+	case 15, 16, 17:
+		j.partitioning = e.partitioning()
 	case 13, 14:
-		j.renamed = !j.renamed
+		j.renamed = !j.renamed || e.staysRenamed[j.name]
+		e.staysRenamed[j.name] = d.history != ""
 	case 11, 12:
 		j.options = e.options()
 	case 0, 1:
@@ -126,10 +139,11 @@ func (e *editor) edit() {
 }
 
 func (e *editor) addJob() {
-	j := draftJob{name: fmt.Sprint("job", e.random.IntN(8)), pool: e.random.IntN(2), options: e.options()}
+	j := draftJob{name: fmt.Sprint("job", e.random.IntN(8)), pool: e.random.IntN(2), options: e.options(), partitioning: e.partitioning()}
 	if slices.ContainsFunc(e.current.jobs, func(other draftJob) bool { return other.name == j.name }) {
 		return
 	}
+	j.renamed = e.staysRenamed[j.name]
 	for range 1 + e.random.IntN(2) {
 		e.addTrigger(&j)
 	}
@@ -139,12 +153,32 @@ func (e *editor) addJob() {
 // maxAttempts is the most that any job's retry key allows.
 const maxAttempts = 3
 
+func (e *editor) pick(options ...string) string { return options[e.random.IntN(len(options))] }
+
+// The values of draftJob.partitioning, apart from for_each.
+const (
+	partitionBy = "partition_by: tenant, "
+	eachNode    = "each_node: true, "
+)
+
+func (e *editor) partitioning() string {
+	if e.random.IntN(3) == 0 {
+		return e.favourite
+	}
+	forEach := "for_each: {tenant: [" + e.pick("a, b", "a, b", "b, a, c", "a") + "]}, "
+	return e.pick("", "", "", forEach, partitionBy, partitionBy, eachNode)
+}
+
+func (e *editor) limits() string {
+	return e.pick("", "", "", "limits: [lock], ", "limits: [api], ", "limits: [lock, api], ")
+}
+
 func (e *editor) options() string {
-	pick := func(options ...string) string { return options[e.random.IntN(len(options))] }
+	pick := e.pick
 	return pick("", "", "overlap: skip, ", "overlap: allow, ", "overlap: replace, ") +
 		pick("", fmt.Sprintf("retry: {attempts: %d, delay: 20s}, ", maxAttempts)) +
 		pick("", "recover: true, ") + pick("", "expect_success_within: 20m, ") +
-		pick("", "", "", "limits: [lock], ", "limits: [api], ", "limits: [lock, api], ") + pick("", "", "run_on: {role: web}, ")
+		e.limits() + pick("", "", "run_on: {role: web}, ")
 }
 
 func (e *editor) addTrigger(j *draftJob) {
@@ -168,6 +202,7 @@ func (e *editor) addTrigger(j *draftJob) {
 
 func (d draft) yaml() string {
 	var b strings.Builder
+	b.WriteString(d.history)
 	fmt.Fprintf(&b, `scheduler: {timezone: Europe/Berlin, misfire_threshold: 3m}
 calendars:
   breaks: {cron: ["* 20-39 * * * ?"]}
@@ -180,8 +215,8 @@ listeners:
 jobs: [
 `, d.pools[0], d.pools[1], d.lockMax+1)
 	for i, j := range d.jobs {
-		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options)
-		if i == 1 {
+		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc, tenant, version], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options+j.partitioning)
+		if i == 1 && d.chained {
 			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].key())
 		}
 		for _, t := range j.triggers {

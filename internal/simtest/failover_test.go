@@ -67,10 +67,11 @@ func (s *clusterScenario) noteRestore(leader *clusterNode) {
 	}
 	s.restoredAt = at
 	s.counts.Restores++
+	s.triggers.forgetReplies()
 	for _, executions := range s.executions {
 		for _, e := range executions {
 			reported := slices.ContainsFunc(leader.sawPeers, func(p store.Peer) bool {
-				return p.Node == e.node && p.Store.Server == s.store.Server()
+				return s.processOf[p.Session] == e.node && p.Store.Server == s.store.Server()
 			})
 			if n := s.nodeNamed(e.node); n == nil || n.dead() || !reported {
 				e.unreported = true

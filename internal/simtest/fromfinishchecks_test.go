@@ -12,7 +12,7 @@ import (
 // begins one interval after the previous one ended.
 func (c *checker) checkFromFinish(a *triggerLog, records []model.Run) {
 	spec := a.def.Schedule
-	if awaited := a.position.AwaitedRun; awaited != 0 && c.records[awaited].Status.Final() {
+	if awaited := a.position.AwaitedRun; awaited != 0 && a.deletedAt.IsZero() && c.records[awaited].Status.Final() {
 		c.fail("%s waits for a run that has ended", a)
 	}
 	if spec.Times() == 0 {
@@ -42,7 +42,7 @@ func (c *checker) checkFromFinish(a *triggerLog, records []model.Run) {
 // timeFollowing returns the scheduled time that must follow a record.
 func (c *checker) timeFollowing(a *triggerLog, record *model.Run) time.Time {
 	end := record.LastAt
-	neverAssigned := record.Status == model.Missed || record.Status == model.Skipped && record.Reason != event.ReasonVetoed
+	neverAssigned := record.Status == model.Missed || record.Status == model.Skipped && record.Reason != event.ReasonVetoed && !record.CountsAsSuccess()
 	// If the clock was set back during the run, the record's end can be in the future.
 	if finished := earliest(record.FinishedAt, c.endCommittedAt[record.ID]); !neverAssigned && finished.After(end) {
 		end = finished.Truncate(time.Millisecond)

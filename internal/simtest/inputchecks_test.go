@@ -35,16 +35,24 @@ func (c *checker) checkInputs(changes *model.Changes) {
 		switch {
 		case record.InputsOmitted():
 			c.fail("%s was committed without its inputs", record.Job)
-		case known && !replaceable && !maps.Equal(old, inputs):
-			c.fail("%s lost its inputs", record.Job)
+		case record.Reason == event.ReasonVetoed && record.Count > 1: // The record now covers several times.
+		case known && !replaceable && !keepsInputs(old, inputs):
+			c.fail("the run %s of %s lost its inputs", record.ID, record.Job)
 		case !known && strings.HasPrefix(record.Trigger, "after ") && !ended[len(inputs[inputName])]:
 			c.fail("%s did not get the inputs of the run that it follows", record.Job)
 		}
-		if record.Status.Final() {
+		// A queued request can be copied to the partitions of its job.
+		if record.Status.Final() || known {
 			ended[len(inputs[inputName])] = true
 		}
 		c.inputs[record.ID] = inputs
 	}
+}
+
+// keepsInputs reports whether a record still has its inputs. A request gains a tenant when it is copied to a partition.
+func keepsInputs(old, inputs map[string]string) bool {
+	return old[inputName] == inputs[inputName] && old[versionInput] == inputs[versionInput] &&
+		(old[tenantInput] == "" || old[tenantInput] == inputs[tenantInput])
 }
 
 // checkStartInputs checks that a run starts with the inputs of its record.

@@ -121,6 +121,7 @@ func (l *link) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView
 	if !l.transferHeartbeat(ctx, len(h.ToLeader)) {
 		return nil, errInjected
 	}
+	l.node.scenario.processOf[h.Session] = l.node.name
 	var view *store.ClusterView
 	err := l.write(ctx, noFaultPoint, func() (_ faultPoint, err error) {
 		if s := l.node.scenario; s.claimsReadClockLate {
@@ -181,6 +182,7 @@ func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision)
 		}
 		s.traceCommit(l.node.name, sent.Changes)
 		s.noteRestore(l.node)
+		s.checkAssignments(sent.Changes)
 		for _, message := range sent.Messages {
 			l.sendHint(store.Hint{Session: message.To})
 		}

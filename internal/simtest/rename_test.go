@@ -10,8 +10,8 @@ import (
 // renamedSuffix ends the key of a job that an edit has renamed.
 const renamedSuffix = "-renamed"
 
-// originalKey returns a job's key before any rename. The checker uses it, because a rename must not affect its checks.
-func originalKey(key string) string { return strings.TrimSuffix(key, renamedSuffix) }
+// originalKey returns a job's or partition's key before any rename. The checker uses it, because a rename must not affect its checks.
+func originalKey(key string) string { return strings.Replace(key, renamedSuffix, "", 1) }
 
 // underOriginalKeys returns the changes as they would be if no job had been renamed.
 func underOriginalKeys(changes *model.Changes) *model.Changes {
@@ -23,10 +23,6 @@ func underOriginalKeys(changes *model.Changes) *model.Changes {
 	c.Positions = slices.Clone(c.Positions)
 	for i := range c.Positions {
 		c.Positions[i].Job = originalKey(c.Positions[i].Job)
-	}
-	c.UserStates = slices.Clone(c.UserStates)
-	for i := range c.UserStates {
-		c.UserStates[i].Job = originalKey(c.UserStates[i].Job)
 	}
 	return &c
 }

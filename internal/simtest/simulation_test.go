@@ -1,11 +1,13 @@
 package simtest
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -16,8 +18,11 @@ import (
 
 var tracing = flag.Bool("timeline", false, "print what happens in each scenario")
 
-// maxStepsAtOneInstant is how many times tasks may be resumed with no time passing. More means a busy loop.
-const maxStepsAtOneInstant = 100_000
+// An engine is in a busy loop if tasks are resumed more than maxIdleSteps times within busyLoopPeriod, and no run starts.
+const (
+	maxIdleSteps   = 5_000
+	busyLoopPeriod = 10 * time.Second
+)
 
 // simulation is a virtual clock with a deterministic scheduler. Only one task or
 // event runs at a time, and time passes only when none can run.
@@ -33,6 +38,9 @@ type simulation struct {
 	events []timedEvent
 	// failure is the first check that failed.
 	failure error
+	// idleSteps counts the steps since idleSince, or since a run last started.
+	idleSteps int
+	idleSince time.Duration
 }
 
 type timedEvent struct {
@@ -62,7 +70,7 @@ func (s *simulation) fail(format string, args ...any) {
 }
 
 func (s *simulation) trace(format string, args ...any) {
-	if *tracing {
+	if *tracing && s.failure == nil {
 		fmt.Println(s.now().Format("15:04:05.000"), fmt.Sprintf(format, args...))
 	}
 }
@@ -72,8 +80,14 @@ func (s *simulation) traceCommit(node string, changes *model.Changes) {
 		return
 	}
 	for _, r := range changes.Runs {
-		s.trace("%s commit %d: %s %s x%d %s %s on %s (%s)", node, changes.Ledger.Commit,
-			r.Job, r.ScheduledAt.Format(time.TimeOnly), r.Count, r.Status, r.Reason, r.Node, r.ID)
+		s.trace("%s commit %d: %s %s x%d %s %s on %s (%s, from %q) %s", node, changes.Ledger.Commit,
+			r.PartitionKey(), r.ScheduledAt.Format(time.DateTime), r.Count, r.Status, r.Reason, r.Node, r.ID, r.Trigger, r.Error)
+	}
+	for _, p := range changes.Positions {
+		s.trace("%s commit %d: position %d of %s:%s is next at %s, paging %v", node, changes.Ledger.Commit, p.ID, p.Job, cmp.Or(p.Name, p.Schedule), p.Next, p.Paging)
+	}
+	if len(changes.ForgottenJobs)+len(changes.ForgottenPositions) > 0 {
+		s.trace("%s commit %d: deletes %v and the positions %v", node, changes.Ledger.Commit, changes.ForgottenJobs, changes.ForgottenPositions)
 	}
 }
 
@@ -92,7 +106,7 @@ func (s *simulation) after(d time.Duration, do func()) {
 // runFor does all that is due within d, or until a check fails.
 func (s *simulation) runFor(d time.Duration) {
 	until := s.elapsed + d
-	for steps := 0; s.failure == nil; steps++ {
+	for s.failure == nil {
 		next, at := s.nextTask()
 		last := len(s.events) - 1
 		eventFirst := last >= 0 && s.events[last].at <= at
@@ -103,10 +117,8 @@ func (s *simulation) runFor(d time.Duration) {
 			s.elapsed = until
 			return
 		}
-		if at > s.elapsed {
-			s.elapsed = at
-			steps = 0
-		}
+		s.elapsed = max(s.elapsed, at)
+		s.countStep()
 		if eventFirst {
 			do := s.events[last].do
 			s.events = s.events[:last]
@@ -114,9 +126,17 @@ func (s *simulation) runFor(d time.Duration) {
 		} else {
 			s.resume(next)
 		}
-		if steps > maxStepsAtOneInstant {
-			s.fail("an engine is in a busy loop")
-		}
+	}
+}
+
+func (s *simulation) countStep() {
+	if s.elapsed-s.idleSince > busyLoopPeriod {
+		s.idleSince = s.elapsed
+		s.idleSteps = 0
+	}
+	s.idleSteps++
+	if s.idleSteps > maxIdleSteps {
+		s.fail("an engine is in a busy loop")
 	}
 }
 
@@ -238,6 +258,11 @@ func (p *process) Go(f func()) {
 	t := &task{process: p}
 	next, _ := iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
+		defer func() {
+			if cause := recover(); cause != nil {
+				p.sim.fail("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
 		f()
 	})
 	t.resume = func() bool {

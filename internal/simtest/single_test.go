@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -10,17 +11,25 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
 // faultsPerSingleScenario counts edits and commands too.
 const faultsPerSingleScenario = 60
 
+// catchUpPeriod is longer than any timer, pause or step of the clock, plus the hour for which the checks allow delays.
+const catchUpPeriod = 3 * time.Hour
+
 // runSingle runs one seed's scenario for a single engine. The error says which check failed.
 func runSingle(seed uint64) (singleCounts, error) {
 	s := newSingleScenario(seed)
 	defer s.close()
-	s.run()
+	if seed%20 == 7 {
+		s.runContention()
+	} else {
+		s.run()
+	}
 	if s.failure != nil {
 		return s.checker.counts, fmt.Errorf("seed %d: %w\nwith this config:\n%s", seed, s.failure, s.editor.current.yaml())
 	}
@@ -29,9 +38,14 @@ func runSingle(seed uint64) (singleCounts, error) {
 
 type singleScenario struct {
 	simulation
-	store   *faultyStore
-	editor  *editor
-	checker *checker
+	store    *faultyStore
+	editor   *editor
+	checker  *checker
+	triggers *triggerClient
+	// configs has the files that have been parsed, by their text.
+	configs map[string]*config.Config
+	// startsOf counts the starts of each partition. It is nil except in a contention scenario.
+	startsOf map[string]int
 	// node is the latest process, which may have ended.
 	node *singleNode
 	// largeInputs generates the inputs of requests. It is nil in a scenario with no inputs.
@@ -47,11 +61,14 @@ func newSingleScenario(seed uint64) *singleScenario {
 	// The night before Berlin's clocks go forward.
 	start := time.Date(2027, 3, 27, 20, 0, 0, 0, time.UTC).Add(time.Duration(random.IntN(7200)) * time.Second)
 	s := &singleScenario{simulation: simulation{random: random, start: start}, editor: newEditor(random, start)}
-	if seed%16 == 0 {
+	if seed%48 == 0 {
 		s.largeInputs = rand.New(rand.NewPCG(seed, 1))
 	}
 	s.node = &singleNode{process: s.newProcess()}
 	s.checker = newChecker(s.wallClock, s.fail)
+	s.configs = map[string]*config.Config{}
+	s.triggers = newTriggerClient(&s.simulation, addedSpecs(), 3+random.IntN(8))
+	s.triggers.inOrder = true
 	s.store = &faultyStore{Store: memory.New(), scenario: s}
 	if seed%3 == 0 {
 		s.store.latency = time.Millisecond
@@ -61,18 +78,84 @@ func newSingleScenario(seed uint64) *singleScenario {
 
 func (s *singleScenario) wallClock() time.Time { return s.node.wallClock() }
 
+func (s *singleScenario) counts() *singleCounts { return &s.checker.counts }
+
 func (s *singleScenario) run() {
 	s.startEngine()
-	for range faultsPerSingleScenario {
+	for i := 0; i < faultsPerSingleScenario && s.failure == nil; i++ {
 		s.runFor(s.randomWait(15 * time.Minute))
+		if s.oneIn(4) {
+			s.useRows()
+		}
 		s.injectFault()
+		if s.oneIn(8) {
+			s.checkTotals(readRows(s.store))
+		}
 	}
+	s.catchUp()
+}
+
+// catchUp ends the faults and pauses, waits for the engine to catch up, and checks the store.
+func (s *singleScenario) catchUp() {
 	s.faultsEnded = true
 	s.store.failures = 0
 	s.stepClock(-s.jump)
-	s.node.engine.Post(model.Command{Verb: model.DoStart}, model.Command{Verb: model.DoResume, Job: "*"})
-	s.runFor(5 * time.Hour)
-	s.checker.checkHistory(s.store)
+	if s.node.engine.Labels == nil {
+		s.crashAndRestart()
+	}
+	s.runFor(time.Minute)
+	s.resumeAll()
+	s.runFor(catchUpPeriod)
+	if s.failure != nil {
+		return
+	}
+	records, _ := s.store.Runs(context.Background(), store.RunFilter{})
+	s.checker.checkHistory(records)
+	s.checkRows(readRows(s.store), records, s.wallClock().Add(-time.Minute))
+	s.triggers.checkStored(s.store, s.checker.mayExpire())
+}
+
+func (s *singleScenario) resumeAll() {
+	commands := []model.Command{{Verb: model.DoStart}, {Verb: model.DoResume, Job: "*"}}
+	for _, job := range readRows(s.store) {
+		for _, p := range job.partitions {
+			if key, partition := model.SplitPartitionKey(p.Key); p.PausedByHand {
+				commands = append(commands, model.Command{Verb: model.DoResume, Job: key, Partition: partition})
+			}
+		}
+	}
+	s.node.engine.Post(commands...)
+}
+
+// useRows sends commands about added triggers or partitions. Most are for the same few jobs, so that those have many rows.
+func (s *singleScenario) useRows() {
+	jobs := s.editor.current.jobs
+	if len(jobs) == 0 {
+		return
+	}
+	job := jobs[s.random.IntN(len(jobs))>>s.random.IntN(3)].key()
+	c := model.Command{Job: job, Partition: s.randomTenant()}
+	switch roll := s.random.IntN(16); {
+	case roll < 8:
+		s.triggers.send(s.node.engine, job)
+		return
+	case roll < 11:
+		for range s.random.IntN(16) {
+			s.node.engine.Post(model.Command{Verb: model.DoTrigger, Job: job, Inputs: map[string]string{tenantInput: s.randomTenant()}})
+		}
+		c.Verb = model.DoTrigger
+	default:
+		c.Verb = []model.Verb{model.DoPause, model.DoPause, model.DoResume, model.DoResume, model.DoCancel}[roll-11]
+	}
+	if c.Verb != model.DoCancel && s.oneIn(3) {
+		c.Partition = ""
+		c.Trigger = s.triggers.randomName()
+	}
+	if c.Verb == model.DoPause && s.oneIn(2) {
+		c.For = time.Second + s.randomWait(time.Hour)
+	}
+	s.trace("command %s %s, partition %q, trigger %q, for %s", c.Verb, c.Job, c.Partition, c.Trigger, c.For)
+	s.node.engine.Post(c)
 }
 
 // randomWait mostly returns whole seconds, so that things coincide.
@@ -136,6 +219,9 @@ func (s *singleScenario) sendCommands() {
 			if s.largeInputs != nil {
 				timer.Inputs = randomInputs(s.largeInputs)
 			}
+			if s.oneIn(4) {
+				timer.Partition = s.randomTenant()
+			}
 			s.node.engine.Post(timer)
 		}
 		s.queueLargeRequests()
@@ -146,6 +232,7 @@ func (s *singleScenario) sendCommands() {
 	default:
 		c.Verb = []model.Verb{model.DoCancel, model.DoPause, model.DoResume, model.DoStandby, model.DoStart, model.DoStart}[roll-6]
 	}
+	s.trace("command %s %s, key %q", c.Verb, c.Job, c.Key)
 	s.node.engine.Post(c)
 }
 
@@ -179,7 +266,12 @@ func (s *singleScenario) editAndRevert() {
 func (s *singleScenario) reload() { s.node.engine.Apply(s.loadConfig()) }
 
 func (s *singleScenario) loadConfig() *config.Config {
-	s.checker.loaded = mustParse(s.editor.current.yaml())
+	text := s.editor.current.yaml()
+	s.trace("config:\n%s", text)
+	if s.configs[text] == nil {
+		s.configs[text] = mustParse(text)
+	}
+	s.checker.loaded = s.configs[text]
 	return s.checker.loaded
 }
 
@@ -215,10 +307,22 @@ func (s *singleScenario) crashAndRestart() {
 // startEngine tries again if the engine cannot load the store.
 func (s *singleScenario) startEngine() {
 	cfg := s.loadConfig()
+	options := engine.Options{Node: "sim", Labels: webLabels, NoPruning: true, Paging: s.randomPaging()}
+	if !s.faultsEnded && s.startsOf == nil && s.oneIn(8) {
+		options.Labels = nil
+	}
+	if s.startsOf == nil && s.oneIn(5) {
+		options.Node = "other"
+	}
+	s.trace("the engine starts as %s with %v and %+v", options.Node, options.Labels, options.Paging)
+	s.checker.noteNewEngine(options)
 	for s.failure == nil {
 		n := &singleNode{process: s.newProcess(), scenario: s, running: map[event.RunID]*singleRun{}}
 		n.skew = s.node.skew
-		n.engine = engine.New(engine.Options{Node: "sim", Labels: webLabels, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true})
+		options.Events = n
+		options.Runtime = n.process
+		options.Clock = n.wallClock
+		n.engine = engine.New(options)
 		s.node = n
 		n.Go(func() {
 			n.err = n.engine.Run(n.ctx, storeConnection{s.store, n.process}, n, cfg)

@@ -2,7 +2,6 @@ package simtest
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -40,7 +39,7 @@ func (n *singleNode) Start(start model.Start, to engine.Reporter) {
 	if n.dead() {
 		return
 	}
-	n.scenario.checker.checkStart(&start)
+	n.scenario.checkStart(&start)
 	run := &singleRun{start.Ticket, to}
 	n.running[start.Run] = run
 	takes, result := n.scenario.work(&start)
@@ -70,19 +69,44 @@ func (n *singleNode) finish(run *singleRun, result model.Result) {
 	run.reporter.Done(result)
 }
 
+func (s *singleScenario) checkStart(start *model.Start) {
+	s.idleSteps = 0
+	if _, passedVetoes := s.checker.running[start.Run]; !passedVetoes {
+		s.checkPartition(start, s.node.engine.Node)
+	}
+	s.checker.checkStart(start)
+	if len(start.Vetoes) > 0 {
+		return
+	}
+	if start.Attempt == 1 && !start.Recovering && s.checker.records[start.Run].TriggerID != 0 {
+		s.triggers.checkNotRemoved(start.Job.Key, start.Trigger, start.Inputs)
+	}
+	if s.startsOf != nil {
+		s.startsOf[model.PartitionKey(start.Job.Key, start.Partition)]++
+	}
+}
+
 // work chooses how long a run takes and how it ends.
 func (s *singleScenario) work(start *model.Start) (time.Duration, model.Result) {
 	isVeto := len(start.Vetoes) > 0
 	failure := model.Result{Status: model.Failed, Reason: event.ReasonError}
 	success := model.Result{Status: model.Succeeded}
 	if !isVeto {
-		success.State, _ = json.Marshal(counter{countOf(start.State) + 1})
+		success.State = counterJSON(countOf(start.State) + 1)
+		success.Results = map[string]string{runResult: start.Run.String()}
 	}
 	switch roll := s.random.IntN(20); {
 	case s.faultsEnded:
 		return 0, success
-	case len(start.Inputs) > 0 && !isVeto && roll < 10:
+	case start.Inputs[inputName] != "" && !isVeto && roll < 10:
 		return 0, failure
+	case s.startsOf != nil:
+		return 20*time.Second + s.randomWait(time.Minute), success
+	case roll == 1 && !isVeto:
+		return 0, failure
+	case roll == 2 && !isVeto:
+		success.Reason = event.ReasonNothingToDo
+		return 0, success
 	case roll == 0:
 		return s.randomWait(20 * time.Minute), failure
 	case roll < 8 && isVeto:

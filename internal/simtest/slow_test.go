@@ -138,7 +138,7 @@ func (s *clusterScenario) runSlowPhase() {
 
 // checkLiveness is called once the faults have ended. Every scheduled job that is not paused must start again.
 func (s *clusterScenario) checkLiveness() {
-	jobs := slices.Sorted(maps.Keys(periods()))
+	jobs := slices.Concat(slices.Sorted(maps.Keys(periods())), s.nodePartitions())
 	before := map[string]int{}
 	for _, job := range jobs {
 		before[job] = len(s.executions[job])

@@ -1,121 +1,54 @@
 package simtest
 
 import (
-	"context"
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// triggerKey tells triggers apart by what the file says, not by the core's ids.
-type triggerKey struct{ job, schedule string }
-
-func (k triggerKey) String() string { return k.job + ":" + k.schedule }
-
-// triggerLog is what the checker knows of one trigger.
-type triggerLog struct {
-	triggerKey
-	def  *config.Trigger
-	live bool
-	// removed is when it last left the config.
-	removed time.Time
-	// loaded is the time of its first load, as the core recorded it.
-	loaded time.Time
-	// restarts are the recorded times at which a misfire restarted its interval.
-	restarts []model.IntervalRestart
-	// rewound is true if setting the clock back has changed its schedule.
-	rewound bool
-	ran     map[int64]bool
-	// position is the latest stored position of a trigger with `from: finish`.
-	position model.Position
-}
-
-// trackTriggers updates the triggers from the active config.
-func (c *checker) trackTriggers() {
-	wasLive := map[*triggerLog]bool{}
-	for _, a := range c.triggers {
-		wasLive[a] = a.live
-		a.live = false
-	}
-	for _, job := range c.active.Jobs {
-		for _, def := range job.Triggers {
-			key := triggerKey{originalKey(job.Key), def.Schedule.Key()}
-			if c.triggers[key] == nil {
-				c.triggers[key] = &triggerLog{triggerKey: key, ran: map[int64]bool{}}
-			}
-			c.triggers[key].def = def
-			c.triggers[key].live = true
-		}
-	}
-	for a, was := range wasLive {
-		if was && !a.live {
-			a.removed = c.now()
-		}
-	}
-}
-
-func (c *checker) notePosition(p model.Position) {
-	a := c.triggers[triggerKey{p.Job, p.Schedule}]
-	if c.byID[p.ID] == nil && !a.loaded.IsZero() {
-		c.fail("%s lost its position", a)
-	}
-	c.byID[p.ID] = a
-	if a.loaded.IsZero() {
-		a.loaded = p.LoadedAt
-	}
-	if a.def.Schedule.FromFinish() {
-		a.position = p
-		return
-	}
-	restarted := !p.Restart.Start.IsZero() && (len(a.restarts) == 0 || !a.restarts[len(a.restarts)-1].Start.Equal(p.Restart.Start))
-	if restarted {
-		a.restarts = append(a.restarts, p.Restart)
-	}
-	if !p.LoadedAt.Equal(a.loaded) || restarted && !p.Restart.Start.Equal(c.now()) {
-		a.rewound = true
-	}
-}
-
 // checkHistory is called once the faults have ended and the engine has had time to catch up.
-func (c *checker) checkHistory(history store.History) {
-	records, _ := history.Runs(context.Background(), store.RunFilter{})
+func (c *checker) checkHistory(records []model.Run) {
 	of := map[*triggerLog][]model.Run{}
 	for _, record := range records {
-		active := slices.ContainsFunc(c.active.Jobs, func(job *config.Job) bool { return originalKey(job.Key) == originalKey(record.Job) })
-		if active && !slices.ContainsFunc(c.active.Jobs, func(job *config.Job) bool { return job.Key == record.Job }) {
+		job := c.activeJob(originalKey(record.Job))
+		if job != nil && job.Key != record.Job && !(c.mayExpire() && c.wasRemoved[originalKey(job.Key)]) {
 			c.fail("a record is still under the former key %s", record.Job)
 		}
+		// The requests and retries of a value that has left for_each wait for its return.
+		active := job != nil && (record.Partition == "" || job.ForEach.Input == "" || hasValue(job, record.Partition))
 		if !record.Status.Final() && active && c.now().Sub(record.ScheduledAt).Abs() > time.Hour {
-			c.fail("%s has no outcome for %s", record.Job, record.ScheduledAt)
+			c.fail("%s has no outcome for %s", record.PartitionKey(), record.ScheduledAt)
 		}
 		if a := c.byID[record.TriggerID]; a != nil {
 			of[a] = append(of[a], record)
 			c.checkWithdrawn(a, &record)
 		}
 	}
-	for _, a := range c.triggers {
+	for _, a := range c.allTriggers {
 		switch {
 		case a.loaded.IsZero():
-			c.fail("%s was never given a position", a)
+			if a.live {
+				c.fail("%s was never given a position", a)
+			}
+		case a.hasSuccessor:
 		case a.def.Schedule.FromFinish():
 			c.checkFromFinish(a, of[a])
 		case a.rewound || a.def.Schedule.Startup():
 			c.checkAlive(a, of[a])
 		default:
-			c.checkAccounted(a, of[a])
+			c.checkAccounted(a, append(of[a], of[a.predecessor]...))
 		}
 	}
 }
 
 // checkWithdrawn checks that a clock's jump has left no record that a future time did not run.
 func (c *checker) checkWithdrawn(a *triggerLog, record *model.Run) {
-	notRun := record.Status == model.Missed || record.Status == model.Skipped
-	if notRun && !a.def.Schedule.Startup() && record.LastAt.After(c.now()) {
+	notRun := record.Status == model.Missed || record.Status == model.Skipped && !record.CountsAsSuccess()
+	wasQueued := record.Detail != nil && record.Reason == event.ReasonRemoved
+	if notRun && !wasQueued && a.deletedAt.IsZero() && !a.def.Schedule.Startup() && record.LastAt.After(c.now()) {
 		c.fail("%s still has a %s record (%s) for the future time %s", a, record.Status, record.Reason, record.LastAt)
 	}
 }
@@ -140,6 +73,9 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 	due := c.now().Add(-time.Hour)
 	if !a.live {
 		due = earliest(due, a.removed)
+	}
+	if a.waitsForConfig(c.activeJob(a.position.Job) != nil) {
+		due = earliest(due, a.position.Next)
 	}
 	if len(a.restarts) > 0 {
 		// The records that a clock jump left can belong to an interval that has since been restarted.
@@ -169,10 +105,17 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 		}
 	}
 	for i, at := range times {
-		if covered[i] > 1 || covered[i] == 0 && milli(at).Before(due) && !a.waitsForCalendar(c.now()) {
+		if covered[i] > 1 || covered[i] == 0 && milli(at).Before(due) && milli(at).After(a.since) && !a.waitsForCalendar(c.now()) {
 			c.fail("%s has %d records of %s", a, covered[i], milli(at))
 		}
 	}
+}
+
+// waitsForConfig reports whether an added trigger's next time gets its record only when the trigger can run again, or expires.
+// That is so for a one-shot trigger, and for a paged trigger of a removed job.
+func (a *triggerLog) waitsForConfig(jobIsActive bool) bool {
+	isSuspended := a.isAdded() && !a.live && a.deletedAt.IsZero() && !a.position.Next.IsZero()
+	return isSuspended && (a.def.Schedule.MinGap() == 0 || a.position.Paging != nil && !jobIsActive)
 }
 
 // waitsForCalendar reports whether a catch-up could still be waiting, rightly.
@@ -204,6 +147,13 @@ func (a *triggerLog) times(through time.Time) (times []int64) {
 
 func earliest(a, b time.Time) time.Time {
 	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
 		return b
 	}
 	return a
