@@ -43,7 +43,9 @@ type testCluster struct {
 // node is a cluster node: its folder, and the last engine that was started there.
 type node struct {
 	*engine
-	name  string
+	name string
+	// flags are given to each engine that is started.
+	flags []string
 	proxy *pgtest.Proxy
 	// becameLeaderAt is when the node last became the leader, according to the events before index next.
 	becameLeaderAt time.Time
@@ -95,7 +97,7 @@ func (f *testCluster) startNode(n *node, args ...string) {
 
 func (f *testCluster) launchNode(n *node, args ...string) {
 	f.t.Helper()
-	cmd := f.command(built("sidereal"), append([]string{"run", "-f", n.file()}, args...)...)
+	cmd := f.command(built("sidereal"), slices.Concat([]string{"run", "-f", n.file()}, n.flags, args)...)
 	cmd.Env = append(cmd.Env, "STORE_URL="+n.proxy.Database.URL())
 	n.engine, n.becameLeaderAt, n.next = f.spawn(cmd).readLog(), time.Time{}, 0
 }
@@ -140,9 +142,11 @@ func (f *testCluster) follower() *node {
 // witnessEntry is a line of the log in which the witness plugin records the beginning and end of each run.
 type witnessEntry struct {
 	Step, Job, Run, Node string
-	At, Time             time.Time
-	Attempt, N, Edition  int
-	Recovering           bool
+	// Version is the input with that name.
+	Partition, Version  string
+	At, Time            time.Time
+	Attempt, N, Edition int
+	Recovering          bool
 }
 
 // readWitnessLog returns all entries that the witness plugin has written so far, on any node.

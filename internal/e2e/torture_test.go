@@ -22,6 +22,16 @@ var tortureFor = flag.Duration("torture", 0, "inject faults for this long into a
 type jobKind struct {
 	name, keys, data          string
 	recovers, retries, counts bool
+	// eachNode and addedTriggers mean that triggers come and go, so a partition's scheduled times have gaps.
+	eachNode, addedTriggers bool
+}
+
+// period is the time between the scheduled times of one trigger.
+func (k jobKind) period() time.Duration {
+	if k.addedTriggers {
+		return 2 * time.Second
+	}
+	return time.Second
 }
 
 func jobKinds() []jobKind {
@@ -41,7 +51,7 @@ func jobKinds() []jobKind {
 }
 
 func kindOf(job string) jobKind {
-	kinds := jobKinds()
+	kinds := slices.Concat(jobKinds(), partitionedKinds())
 	return kinds[slices.IndexFunc(kinds, func(k jobKind) bool { return strings.HasPrefix(job, k.name+"-") })]
 }
 
@@ -63,6 +73,20 @@ func witnessJobs(jobs, edition int) string {
 type faultCluster struct {
 	*testCluster
 	jobs, edition int
+	// partitioned adds the jobs of partitionedKinds to the config.
+	partitioned bool
+	// downtime has the periods in which a fault may have kept a node out of the cluster, by node.
+	downtime map[string][]period
+	// affected are the nodes that the current fault may keep out of the cluster.
+	affected []*node
+	// lostCommits are the periods whose commits a failover has lost for good.
+	lostCommits []period
+}
+
+type period struct{ from, until time.Time }
+
+func (p period) overlaps(other period) bool {
+	return !p.from.After(other.until) && !other.from.After(p.until)
 }
 
 type fault struct {
@@ -98,17 +122,23 @@ func (c *faultCluster) faults() []fault {
 		{"a node black-holed, until it counts as dead", func() {
 			c.isolateLongRunNode(func(n *node) { n.proxy.Pass(0, 0) }).proxy.Pass(-1, -1)
 		}},
-		{"PostgreSQL restarted with -m immediate", func() { c.server.Restart(c.t) }},
+		{"PostgreSQL restarted with -m immediate", func() {
+			c.affected = c.nodes
+			c.server.Restart(c.t)
+		}},
 		{"a failover that loses commits", func() {
 			replica := c.laggingReplica()
 			c.awaitEveryNode()
+			c.affected = c.nodes
 			c.failOver(replica)
 		}},
 		{"a failover that loses commits, with kill -9 of the leader", func() {
 			replica := c.laggingReplica()
 			c.awaitEveryNode()
 			n := c.leader()
+			c.affected = c.nodes
 			c.killWithPrimary(replica, n)
+			c.lostCommits = append(c.lostCommits, period{replica.createdAt, time.Now()})
 			c.failOver(replica)
 			c.startNode(n)
 		}},
@@ -117,6 +147,7 @@ func (c *faultCluster) faults() []fault {
 }
 
 func (c *faultCluster) crash(n *node) {
+	c.affected = []*node{n}
 	n.signal(syscall.SIGKILL)
 	n.awaitExit(-1)
 	c.startNode(n)
@@ -136,6 +167,7 @@ func (c *faultCluster) isolateLongRunNode(how func(*node)) *node {
 	c.until("a long run begins", func() bool { return latest().Run != "" })
 	before := latest()
 	n := c.nodes[slices.IndexFunc(c.nodes, func(n *node) bool { return n.name == before.Node })]
+	c.affected = []*node{n}
 	how(n)
 	c.until("the long job begins another run", func() bool { return latest().Run != before.Run })
 	return n
@@ -143,6 +175,7 @@ func (c *faultCluster) isolateLongRunNode(how func(*node)) *node {
 
 // freeze suspends the leader n until another node has taken over.
 func (c *faultCluster) freeze(n *node, beforeThaw func()) {
+	c.affected = []*node{n}
 	n.signal(syscall.SIGSTOP)
 	c.until("another node leads", func() bool { return c.leader() != n })
 	beforeThaw()
@@ -171,11 +204,18 @@ func (c *faultCluster) interceptLeaderCommit(set func(*pgtest.Proxy) <-chan stru
 }
 
 func (c *faultCluster) config() string {
-	return clusterHead + shortTimeoutStore + witnessJobs(c.jobs, c.edition)
+	text := clusterHead + shortTimeoutStore + witnessJobs(c.jobs, c.edition)
+	if c.partitioned {
+		for _, k := range partitionedKinds() {
+			text += fmt.Sprintf("  - {name: %s-0, plugin: witness, %s, data: {edition: %d, %s}}\n", k.name, k.keys, c.edition, k.data)
+		}
+	}
+	return text
 }
 
 func (c *faultCluster) rollingRestart() {
 	c.edition++
+	c.affected = c.nodes
 	for _, n := range c.nodes {
 		n.stop()
 		c.write(n.file(), c.config())
@@ -198,13 +238,18 @@ func longestPause(heard []witnessEntry, last time.Time) (longest time.Duration) 
 // The third node connects through PgBouncer.
 func TestTorture(t *testing.T) {
 	t.Parallel()
-	c := &faultCluster{testCluster: newFailoverCluster(t), jobs: 18}
+	c := &faultCluster{testCluster: newFailoverCluster(t), jobs: 18, partitioned: true, downtime: map[string][]period{}}
+	customers := 8
 	if *tortureFor > 0 {
 		c.jobs = 200
+		customers = 100
 	}
-	c.add("a", c.config(), c.db)
-	c.add("b", c.config(), c.db)
-	c.add("c", c.config(), pgtest.Bouncer(t, c.db))
+	for i, db := range []pgtest.Database{c.db, c.db, pgtest.Bouncer(t, c.db)} {
+		n := c.prepare(string(rune('a'+i)), c.config(), db)
+		n.flags = []string{"--node", n.name}
+		c.startNode(n)
+	}
+	editor := c.startTriggerEditor(customers)
 	c.awaitEveryNode()
 
 	began, faults, pauses := time.Now(), c.faults(), map[string]timings{}
@@ -215,15 +260,19 @@ func TestTorture(t *testing.T) {
 			t.Logf("%4.0fs: %s", time.Since(began).Seconds(), faults[i].name)
 			faults[i].inject()
 			c.awaitEveryNode()
+			c.noteDowntime(from)
 			pauses[faults[i].name] = append(pauses[faults[i].name], longestPause(c.readWitnessLog(), from))
 		}
 	}
 	c.openGate("gate")
-	c.awaitDistinct("no job is stuck", c.jobs, func(said witnessEntry) string { return said.Job })
+	editor.stop()
+	c.awaitEveryPartition(editor.activeVersions(c.lostCommits))
 	c.awaitEarlierRuns()
 	c.stopAll()
 
 	outcomes := c.verifyHistories()
+	c.verifyEachNode()
+	editor.verify(c.readWitnessLog(), c.lostCommits)
 	t.Logf("%d nodes and %d jobs for %s; the longest pause in starts at each fault:", len(c.nodes), c.jobs, time.Since(began).Round(time.Second))
 	for _, f := range faults {
 		t.Logf("%8d × %s: %v", len(pauses[f.name]), f.name, pauses[f.name])

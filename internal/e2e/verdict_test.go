@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 )
 
-// jobHistory has the records, witness entries and state of a job that runs every second.
+// jobHistory has the records, witness entries and state of a job or of one of its partitions.
 // They are collected after the cluster has stopped.
 type jobHistory struct {
 	kind    jobKind
@@ -32,7 +33,7 @@ func (d *jobHistory) covers(at time.Time) bool {
 		return false
 	}
 	last := &d.records[len(d.records)-1]
-	return !at.Before(d.records[0].ScheduledAt) && at.Before(last.ScheduledAt.Add(time.Duration(last.Count)*time.Second))
+	return !at.Before(d.records[0].ScheduledAt) && at.Before(last.ScheduledAt.Add(time.Duration(last.Count)*d.kind.period()))
 }
 
 // violations compares the job's witness entries with its history, and describes each violated guarantee.
@@ -43,11 +44,8 @@ func (d *jobHistory) violations() (found []string) {
 	for i := range d.records {
 		r := &d.records[i]
 		byID[r.ID.String()] = r
-		if i > 0 {
-			before := &d.records[i-1]
-			if want := before.ScheduledAt.Add(time.Duration(before.Count) * time.Second); !r.ScheduledAt.Equal(want) {
-				report("not one record for each time: got a record for %v, want %v", r.ScheduledAt, want)
-			}
+		if i > 0 && !d.follows(&d.records[i-1], r) {
+			report("not one record for each time: got %+v after %+v", *r, d.records[i-1])
 		}
 		// A run that was only offered to a node when the cluster stopped has no outcome yet. The next leader would take it back.
 		if r.Status == model.Running && (r.Detail == nil || r.Detail.Phase != model.PhaseOffered) {
@@ -91,11 +89,23 @@ func (d *jobHistory) violations() (found []string) {
 	return found
 }
 
+// follows reports whether r begins with the scheduled time after the last one of before.
+func (d *jobHistory) follows(before, r *model.Run) bool {
+	next := before.ScheduledAt.Add(time.Duration(before.Count) * d.kind.period())
+	switch {
+	case d.kind.addedTriggers && before.TriggerID != r.TriggerID:
+		return true
+	case d.kind.eachNode: // verifyEachNode checks the gaps.
+		return !r.ScheduledAt.Before(next)
+	}
+	return r.ScheduledAt.Equal(next)
+}
+
 // isRecorded reports whether the history accounts for a run. r is the record with its id, or nil.
 func (d *jobHistory) isRecorded(said *witnessEntry, r *model.Run) bool {
 	switch {
 	case r == nil:
-		return d.lostRuns[said.Run] && d.covers(said.At)
+		return d.lostRuns[said.Run] && (d.covers(said.At) || d.kind.eachNode || d.kind.addedTriggers)
 	case r.Reason == "restored":
 		return r.ScheduledAt.Equal(said.At) // A restore skipped its retry or its recovery.
 	}
@@ -127,7 +137,7 @@ func countsUp(found, lost []int, state string) bool {
 		}
 		next++
 	}
-	return state == fmt.Sprintf(`{"N":%d}`, next)
+	return state == "" && next == 0 || state == fmt.Sprintf(`{"N":%d}`, next)
 }
 
 // verifyHistories checks every job's history, and fails the test if a guarantee was violated.
@@ -140,22 +150,33 @@ func (f *testCluster) verifyHistories() (outcomes map[string]int64) {
 	defer db.Close()
 	snapshot, err := db.Load(ctx)
 	must(f.t, err)
-	dossiers := map[string]*jobHistory{}
-	for i := range snapshot.Jobs {
-		job := snapshot.Jobs[i].Key
-		d := &jobHistory{kind: kindOf(job), lostRuns: f.lostRuns}
-		d.records, err = db.Runs(ctx, store.RunFilter{Job: job})
-		must(f.t, err)
-		dossiers[job] = d
+	histories := map[string]*jobHistory{}
+	historyOf := func(key string) *jobHistory {
+		if histories[key] == nil {
+			histories[key] = &jobHistory{kind: kindOf(key), lostRuns: f.lostRuns}
+		}
+		return histories[key]
 	}
-	for _, data := range snapshot.UserStates {
-		dossiers[data.Job].state = string(data.JSON)
+	records, err := db.Runs(ctx, store.RunFilter{})
+	must(f.t, err)
+	for i := range records {
+		d := historyOf(records[i].PartitionKey())
+		d.records = append(d.records, records[i])
 	}
 	for _, said := range f.readWitnessLog() {
-		dossiers[said.Job].entries = append(dossiers[said.Job].entries, said)
+		d := historyOf(model.PartitionKey(said.Job, said.Partition))
+		d.entries = append(d.entries, said)
+	}
+	for _, data := range snapshot.UserStates {
+		historyOf(data.Job).state = string(data.JSON)
+	}
+	partitions, err := db.Partitions(ctx, slices.Collect(maps.Keys(histories))...) // The snapshot leaves out paged partitions.
+	must(f.t, err)
+	for i := range partitions {
+		historyOf(partitions[i].Record.Key).state = string(partitions[i].State)
 	}
 	outcomes = map[string]int64{}
-	for job, d := range dossiers {
+	for job, d := range histories {
 		if found := d.violations(); len(found) > 0 {
 			f.t.Errorf("%s has %d violations; the first is: %.1000s", job, len(found), found[0])
 		}

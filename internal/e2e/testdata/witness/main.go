@@ -21,7 +21,7 @@ func main() { sdk.Serve[Witness]() }
 type Witness struct {
 	// Alone has it hold a lock, which shows another run of its job on any node.
 	Alone bool `json:"alone"`
-	// Lock names that lock, so that jobs can share it. The default is the job's name.
+	// Lock names that lock, so that jobs can share it. By default, each partition of each job has its own.
 	Lock string `json:"lock"`
 	// Count has it add one to its state.
 	Count bool `json:"count"`
@@ -48,13 +48,14 @@ func (w Witness) Run(ctx context.Context, run *sdk.Run) error {
 		return json.NewEncoder(file).Encode(map[string]any{
 			"step": step, "job": run.Job, "run": run.ID, "at": run.ScheduledAt, "time": time.Now(), "node": filepath.Base(run.Dir),
 			"attempt": run.Attempt, "recovering": run.Recovering, "n": state.N, "edition": w.Edition,
+			"partition": run.Partition, "version": run.Inputs["version"],
 		})
 	}
 	if err := note("begin"); err != nil {
 		return err
 	}
 	if w.Alone {
-		lock, err := os.Create(filepath.Join(run.Dir, "..", cmp.Or(w.Lock, run.Job)+".lock"))
+		lock, err := os.Create(filepath.Join(run.Dir, "..", cmp.Or(w.Lock, run.Job+run.Partition)+".lock"))
 		if err != nil {
 			return err
 		}
