@@ -192,6 +192,9 @@ func (p *joinPass) load(stored *model.JoinRow) *joinRow {
 		row.Failures = nil
 		row.Skipped = false
 	}
+	if row.Rewinds != p.Ledger.Corrections.Rewinds && row.At.After(row.UpdatedAt) {
+		row.Skipped = false // The follower's skipped record was in the future, and has been withdrawn.
+	}
 	p.series[stored.Series] = slices.Insert(p.series[stored.Series], i, row)
 	return row
 }

@@ -187,6 +187,10 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, cause *fol
 		Priority:      after.Priority,
 		Backfill:      cause.backfill,
 	})
+	// A parent's unnamed partition has no such input, and the request would then be copied to every partition.
+	if cause.partition != "" && !lacksInputs(&record) {
+		record.Detail.Inputs = withPartitionInput(j.def, cause.partition, record.Detail.Inputs)
+	}
 	if cause.rerun {
 		record.Detail.Rerun = &model.Rerun{}
 	}
