@@ -15,6 +15,7 @@ import (
 type singleCounts struct {
 	Runs, Missed, Skipped, Interrupted, Unconfirmed, Withdrawn, Requests, Retries, Cancelled, Shutdowns int
 	PartitionRuns, AddedRuns, PagedWrites, DeletedPartitions, NothingToDo, Contentions                  int
+	JoinsFired, JoinsSkipped                                                                            int
 	MissedForLimit                                                                                      int
 }
 
@@ -46,6 +47,10 @@ type checker struct {
 	running map[event.RunID]slotHolder
 	// limitStarts has the times of the latest starts, by limit.
 	limitStarts map[string][]time.Time
+	// commits counts the commits. outcomes are by job, for checking the join.
+	commits  int
+	outcomes map[jobTime]*timeOutcomes
+	join     *joinLog
 	// ran has each time that a job ran, with the triggers it had when it did.
 	ran map[jobTime]map[*triggerLog]bool
 }
@@ -68,7 +73,8 @@ type jobTime struct {
 func newChecker(now func() time.Time, fail func(string, ...any)) *checker {
 	return &checker{
 		now: now, fail: fail, requestLog: newRequestLog(), triggers: map[triggerKey]*triggerLog{}, byID: map[model.TriggerID]*triggerLog{},
-		inputs: map[event.RunID]map[string]string{}, limitStarts: map[string][]time.Time{}, endCommittedAt: map[event.RunID]time.Time{},
+		outcomes: map[jobTime]*timeOutcomes{},
+		inputs:   map[event.RunID]map[string]string{}, limitStarts: map[string][]time.Time{}, endCommittedAt: map[event.RunID]time.Time{},
 		records: map[event.RunID]model.Run{}, running: map[event.RunID]slotHolder{}, ran: map[jobTime]map[*triggerLog]bool{},
 	}
 }
@@ -94,12 +100,16 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 	if unconfirmed {
 		c.counts.Unconfirmed++
 	}
+	c.commits++
 	if c.active != c.loaded {
 		c.active = c.loaded
 		c.trackTriggers()
+		c.trackJoin()
 	}
 	if c.clock.Sub(c.now()) > 24*time.Hour {
 		c.jumpedBackAt = c.now()
+		// The join's skipped records of future times are withdrawn, even where a parent has already run that time.
+		maps.DeleteFunc(c.join.outcomes, func(id event.RunID, _ bool) bool { return c.records[id].LastAt.After(c.now()) })
 		for _, a := range c.allTriggers {
 			a.removed = earliest(a.removed, c.now())
 			a.since = earliest(a.since, c.now())
@@ -121,9 +131,7 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 		c.notePosition(p)
 	}
 	c.checkInputs(changes)
-	for _, record := range changes.Runs {
-		c.noteRecord(record)
-	}
+	c.noteRecords(changes.Runs)
 	for _, id := range changes.Withdrawn {
 		if record, stored := c.records[id]; stored && record.Status != model.Missed && record.Status != model.Skipped {
 			c.fail("a %s record was withdrawn", record.Status)
@@ -138,6 +146,25 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 	for _, record := range changes.Runs {
 		if record.Status != model.Running || record.Session == 0 {
 			delete(c.running, record.ID)
+		}
+	}
+}
+
+func (c *checker) noteRecords(records []model.Run) {
+	// A queued request of the join is copied when it moves to the partitions of its job.
+	moved := map[int64]bool{}
+	for _, record := range records {
+		old, known := c.records[record.ID]
+		c.noteRecord(record)
+		if record.Status.Final() && (!old.Status.Final() || old.Count < record.Count) {
+			c.noteJoinOutcome(&record)
+		}
+		switch at := record.ScheduledAt.UnixMilli(); {
+		case record.Trigger != joinName:
+		case known:
+			moved[at] = moved[at] || old.Status == model.Queued
+		case !moved[at]:
+			c.checkJoinStart(&record)
 		}
 	}
 }

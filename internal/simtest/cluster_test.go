@@ -211,6 +211,8 @@ jobs:
   - {name: burst, inputs: [n], pool: burst, overlap: allow, plugin: http, data: {url: "http://localhost"}}
   - {name: requested, inputs: [n, tenant], partition_by: tenant, command: work}
   - {name: tenants, cron: "*/12 * * * * ?", for_each: {tenant: [%s]}, command: work, retry: {attempts: 2, delay: 1s}}
+  - {name: report, after: {all: [tenants, fetches]}, pool: burst, command: work}
+  - {name: invoice, after: {all: [tenants, fetches]}, for_each: {tenant: [a]}, pool: burst, command: work}
   - {name: nodes, cron: "*/10 * * * * ?", each_node: true, run_on: {role: web}, command: work, recover: true}
   - {name: customers, inputs: [tenant, version], partition_by: tenant, pool: burst, command: work, retry: {attempts: 2, delay: 1s}}
 `, 1+edition, edition, []string{"a, b", "c, b, a"}[edition/2])

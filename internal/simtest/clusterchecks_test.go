@@ -20,7 +20,7 @@ type clusterCounts struct {
 	Boots, Shutdowns, Terms, Rejoins, Rejections    int
 	Fenced, LostResponses                           int
 	SlowCommits, SlowTransfers, Failovers, Restores int
-	NodeRuns, AddedRuns                             int
+	NodeRuns, AddedRuns, JoinParents                int
 }
 
 // observations are what the simulated jobs and nodes did. The checks compare them with the history.
@@ -129,6 +129,7 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 		s.fail("%s overlaps itself", key)
 	}
 	s.checkLimits(start, e)
+	s.checkJoinStart(key, start.ScheduledAt)
 	s.checkNotRepeated(start, e)
 	s.executions[key] = append(earlier, e)
 	return e
@@ -196,6 +197,7 @@ func (s *clusterScenario) checkHistory() {
 	s.checkRows(rows, all, s.now().Add(-maxLateness))
 	s.checkAddedTriggers(rows)
 	s.checkNodePartitions()
+	s.checkJoins()
 	s.triggers.checkStored(s.store, false)
 }
 

@@ -15,6 +15,10 @@
 //     their store has slow commits, slow links and failovers that lose commits.
 //     Its checker compares the history with what the simulated jobs did.
 //
+// Both have partitions, joins and added triggers, with paging limits so low that a few rows
+// are paged. One in 20 of the single engine's scenarios has no faults and more work than
+// slots, and checks that no job or partition starves.
+//
 // Neither checker looks inside the engine. To show that they can fail, a test
 // plants bugs in the real source and expects each to be caught.
 package simtest

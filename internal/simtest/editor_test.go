@@ -31,6 +31,8 @@ type draft struct {
 	jobs    []draftJob
 	// chained makes the second job follow the first.
 	chained bool
+	// join is the after key of the third job, with a verb for each of the first two jobs' keys. It may be empty.
+	join string
 	// history is the line with that key, if there is one.
 	history string
 }
@@ -68,7 +70,7 @@ type draftTrigger struct {
 func newEditor(random *rand.Rand, start time.Time) *editor {
 	hour := start.Truncate(time.Hour)
 	in := func(d time.Duration) string { return hour.Add(d).Format(time.RFC3339Nano) }
-	e := &editor{random: random, staysRenamed: map[string]bool{}, current: draft{pools: [2]int{2, 1}, chained: true}, schedules: []string{
+	e := &editor{random: random, staysRenamed: map[string]bool{}, current: draft{pools: [2]int{2, 1}, chained: random.IntN(3) > 0}, schedules: []string{
 		`cron: "* * * * *"`,
 		`cron: "*/2 * * * *"`,
 		`cron: "*/10 * * * *", jitter: 3m`,
@@ -90,6 +92,7 @@ func newEditor(random *rand.Rand, start time.Time) *editor {
 		`at: startup`,
 	}}
 	e.favourite = e.partitioning()
+	e.current.join = e.join()
 	e.current.history = e.pick("", "", "", "history: {keep: 2h}\n")
 	for range 3 + random.IntN(4) {
 		e.addJob()
@@ -108,7 +111,9 @@ func (e *editor) edit() {
 	j := &d.jobs[i]
 	j.triggers = slices.Clone(j.triggers)
 	k := e.random.IntN(len(j.triggers))
-	switch e.random.IntN(18) {
+	switch e.random.IntN(19) {
+	case 18:
+		d.join = e.join()
 	case 15, 16, 17:
 		j.partitioning = e.partitioning()
 	case 13, 14:
@@ -169,6 +174,45 @@ func (e *editor) partitioning() string {
 	return e.pick("", "", "", forEach, partitionBy, partitionBy, eachNode)
 }
 
+// followsAllPartitions is a plain after trigger, which is a join only if its parent fans out.
+const followsAllPartitions = "{job: %[1]s}"
+
+func (e *editor) join() string {
+	const both = "{all: [%[1]s, %[2]s]"
+	return e.pick("", followsAllPartitions, both+"}", both+"}", both+"}", both+", within: 12m}")
+}
+
+// hasJoin reports whether the first three jobs have partitions that allow the draft's join.
+func (d draft) hasJoin() bool {
+	if d.join == "" || len(d.jobs) < 3 {
+		return false
+	}
+	follower := &d.jobs[2]
+	if d.join == followsAllPartitions {
+		return d.jobs[0].fansOut() && !d.jobs[0].partitionedLike(follower)
+	}
+	perPartition := d.jobs[0].partitionedLike(follower) || d.jobs[1].partitionedLike(follower)
+	return !slices.ContainsFunc(d.jobs[:2], func(parent draftJob) bool {
+		if parent.partitionedLike(follower) {
+			return parent.lacksPartitionsOf(follower)
+		}
+		return parent.partitioning == partitionBy || perPartition && (parent.fansOut() || follower.partitioning == partitionBy)
+	})
+}
+
+func (j *draftJob) fansOut() bool { return j.partitioning != "" && j.partitioning != partitionBy }
+
+func (j *draftJob) partitionedLike(other *draftJob) bool {
+	return j.partitioning != "" && other.partitioning != "" && (j.partitioning == eachNode) == (other.partitioning == eachNode)
+}
+
+func (j *draftJob) lacksPartitionsOf(other *draftJob) bool {
+	if j.partitioning == eachNode {
+		return strings.Contains(j.options, "run_on") && !strings.Contains(other.options, "run_on")
+	}
+	return j.fansOut() && other.fansOut() && strings.Count(j.partitioning, ",") < strings.Count(other.partitioning, ",")
+}
+
 func (e *editor) limits() string {
 	return e.pick("", "", "", "limits: [lock], ", "limits: [api], ", "limits: [lock, api], ")
 }
@@ -218,6 +262,12 @@ jobs: [
 		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc, tenant, version], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options+j.partitioning)
 		if i == 1 && d.chained {
 			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].key())
+		}
+		if i < 2 && d.hasJoin() {
+			b.WriteString("    {name: shared, cron: \"*/15 * * * *\"},\n") // The parents of a join need times in common.
+		}
+		if i == 2 && d.hasJoin() {
+			fmt.Fprintf(&b, "    {name: "+joinName+", after: "+d.join+"},\n", d.jobs[0].key(), d.jobs[1].key())
 		}
 		for _, t := range j.triggers {
 			name := ""

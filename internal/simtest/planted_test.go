@@ -38,6 +38,7 @@ func bugs() []bug {
 		{"a run that holds a lock has no lease", cluster, "core/limit.go", "return slices.ContainsFunc(r.limits", "if PLANTED { return false }\n", "while .* holds the limit"},
 		{"a partition is read without its state", alone, "core/pagein.go", "for _, record := range stored.Retries", "if PLANTED { p.userState = nil }\n", "in its state after"},
 		{"the pager skips an evicted trigger", alone, "core/pager.go", "if row.At.IsZero() {", "if PLANTED && p.kind == model.TriggerRows { return }\n", "has 0 records|has been due since|starves"},
+		{"a join uses a success again", alone, "core/joincheck.go", "row.JoinSuccess = model.JoinSuccess{}", "if PLANTED { row.Used = false }\n", "fired twice|without a success"},
 		{"state is not saved", alone, "core/step.go", "s.batch.Changes.UserStates = ", "if PLANTED { return }\n", "in its state after"},
 		{"a follower is forgotten", alone, "core/listeners.go", "for _, def := range l.Config.Followers", "if PLANTED { return }\n", "runs short"},
 		{"a reverted edit repeats a time", alone, "core/cursor/cursor.go", "c.LastRun = c.Next", "if PLANTED { c.Ran = nil }\n", "while it was away"},

@@ -76,7 +76,7 @@ func (c *checker) noteOutcome(record model.Run) {
 	}
 	for _, job := range c.active.Jobs {
 		for _, after := range job.After {
-			if originalKey(after.Parents[0].Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) && c.followsPartition(job, &record) {
+			if !after.IsJoin() && originalKey(after.Parents[0].Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) && c.followsPartition(job, after, &record) {
 				c.expected[[2]string{originalKey(job.Key), after.Label}]++
 			}
 		}
@@ -87,9 +87,9 @@ func (c *checker) noteOutcome(record model.Run) {
 	}
 }
 
-// followsPartition reports whether the job follows the runs of the record's partition. An each_node job follows only its own nodes.
-func (c *checker) followsPartition(job *config.Job, record *model.Run) bool {
-	return !job.EachNode || !c.activeJob(record.Job).EachNode || record.Partition == "" || slices.Contains(c.partitionsOf(job), record.Partition)
+// followsPartition reports whether the job follows the runs of the record's partition. A job that fans out follows only its own partitions.
+func (c *checker) followsPartition(job *config.Job, after *config.AfterTrigger, record *model.Run) bool {
+	return !job.FansOut() || !after.PerPartition() || record.Partition == "" || slices.Contains(c.partitionsOf(job), record.Partition)
 }
 
 // checkAtomicOutcome checks that an outcome, its state and the runs that follow from it came in one commit.

@@ -61,7 +61,7 @@ func newSingleScenario(seed uint64) *singleScenario {
 	// The night before Berlin's clocks go forward.
 	start := time.Date(2027, 3, 27, 20, 0, 0, 0, time.UTC).Add(time.Duration(random.IntN(7200)) * time.Second)
 	s := &singleScenario{simulation: simulation{random: random, start: start}, editor: newEditor(random, start)}
-	if seed%48 == 0 {
+	if seed%200 == 48 { // Such a scenario takes as long as 40 others.
 		s.largeInputs = rand.New(rand.NewPCG(seed, 1))
 	}
 	s.node = &singleNode{process: s.newProcess()}

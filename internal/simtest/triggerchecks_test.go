@@ -27,6 +27,7 @@ func (c *checker) checkHistory(records []model.Run) {
 			c.checkWithdrawn(a, &record)
 		}
 	}
+	c.checkJoinAccounted(records)
 	for _, a := range c.allTriggers {
 		switch {
 		case a.loaded.IsZero():
