@@ -97,7 +97,9 @@ func (s *clusterScenario) run() {
 	s.faultsEnded = true
 	s.nodes[0].engine.Post(model.Command{Verb: model.DoResume, Job: "*"})
 	s.checkLiveness()
-	s.checkHistory()
+	if s.failure == nil {
+		s.checkHistory()
+	}
 }
 
 // randomNode returns the leader about half of the time.

@@ -223,7 +223,7 @@ func (s *clusterScenario) checkRecords(job *model.JobRecord, records []model.Run
 		delete(unmatched, r.ID)
 		switch {
 		case !r.Status.Final():
-			if s.now().Sub(r.ScheduledAt) > maxLateness && job.RemovedAt.IsZero() && !job.Paused {
+			if s.now().Sub(r.ScheduledAt) > maxLateness && job.RemovedAt.IsZero() && !job.Paused && !s.waitsForStaleNode(r) {
 				s.fail("%s has no outcome for %s", r.PartitionKey(), r.ScheduledAt)
 			}
 		case r.Status == model.Interrupted:

@@ -96,6 +96,12 @@ func (s *clusterScenario) nodePartitions() (keys []string) {
 	return keys
 }
 
+// waitsForStaleNode reports whether the record belongs to the partition of a node that cannot run the active config.
+func (s *clusterScenario) waitsForStaleNode(r *model.Run) bool {
+	n := s.nodes[machines-1]
+	return n.lacksConfig && r.Job == eachNodeJob && r.Partition == n.engine.Node
+}
+
 // checkNodePartitions checks that each node has one record for each scheduled time, and that only live nodes still have partitions.
 func (s *clusterScenario) checkNodePartitions() {
 	live := s.nodePartitions()
