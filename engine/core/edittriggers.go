@@ -88,15 +88,17 @@ func (e *editor) checkEdit(edit *model.Command) (*config.Trigger, error) {
 func (e *editor) removeAddedTrigger(t *trigger) {
 	j := t.job
 	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Partition)]; owner != nil {
-		for _, r := range owner.runs {
-			if r.record.TriggerID != 0 && r.record.Trigger == t.Name && r.record.StartedAt.IsZero() {
-				e.rows.noteRequeued(r)
-			}
-		}
+		e.noteFirstAttempts(owner.runs, t)
 		if owner.Activity != nil && owner.Activity.Trigger == t.Name && owner.active() && !owner.def.FansOut() {
 			e.health.markIdle(owner)
 			owner.Activity = &model.PartitionActivity{At: owner.Activity.At, ResumedAt: owner.Activity.ResumedAt, Idle: true}
 			e.saveJob(owner)
+		}
+	}
+	if j.assignedRuns+j.rowsOrEmpty().assignedRuns > 0 {
+		// An earlier version of the trigger may have named another partition.
+		for _, p := range e.pools.all {
+			e.noteFirstAttempts(p.runs, t)
 		}
 	}
 	if len(j.rowsOrEmpty().Requeued) > 0 {
@@ -109,6 +111,17 @@ func (e *editor) removeAddedTrigger(t *trigger) {
 	}
 	e.jobs.setPauses(j, t.Name, nil)
 	e.deleteTrigger(t)
+}
+
+// noteFirstAttempts calls noteRequeued for the trigger's runs that are assigned for their first attempt. Even if such a run
+// is recorded as started, its node may still report that it never started.
+func (e *editor) noteFirstAttempts(runs []*run, t *trigger) {
+	for _, r := range runs {
+		isFirst := r.assigned() && r.record.Attempt == 1 && !r.detail.Recovering
+		if isFirst && r.job.root() == t.job && r.record.TriggerID != 0 && r.record.Trigger == t.Name {
+			e.rows.noteRequeued(r)
+		}
+	}
 }
 
 // noteRequeued lists a run of an added trigger that has not started, so that removing the trigger can prevent its start.

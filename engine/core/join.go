@@ -195,6 +195,9 @@ func (p *joinPass) load(stored *model.JoinRow) *joinRow {
 	if row.Rewinds != p.Ledger.Corrections.Rewinds && row.At.After(row.UpdatedAt) {
 		row.Skipped = false // The follower's skipped record was in the future, and has been withdrawn.
 	}
+	if r := row.Range; row.Rewinds != p.Ledger.Corrections.Rewinds && r != nil && r.Recorded && r.LastAt.After(row.UpdatedAt) {
+		row.Range = nil // Its record has been shortened, so it no longer covers later outcomes.
+	}
 	p.series[stored.Series] = slices.Insert(p.series[stored.Series], i, row)
 	return row
 }

@@ -18,6 +18,7 @@ func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Tim
 		c.batch.Changes.Withdrawn = append(c.batch.Changes.Withdrawn, record.ID)
 	default:
 		shortened := *record
+		shortened.Job = c.jobs.currentKey(record.Job) // This step may have moved the record.
 		shortened.Count = 1
 		shortened.LastAt = record.ScheduledAt
 		if times := c.scheduleOfRange(record); times != nil {

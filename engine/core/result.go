@@ -60,6 +60,9 @@ func (l *lifecycle) route(r *run, result *model.Result) {
 		l.finish(r, &model.Result{Status: model.Cancelled, Reason: r.detail.CancelReason, FinishedAt: result.FinishedAt})
 	case neverStarted && r.maybeHandled:
 		l.finishSkipped(r, event.ReasonRestored)
+	case neverStarted && r.record.Attempt == 1 && !r.detail.Recovering && r.job.triggerWasRemoved(r.record.ID):
+		r.record.StartedAt = time.Time{}
+		l.finishSkipped(r, event.ReasonRemoved)
 	case neverStarted:
 		l.requeue(r)
 	case result.Status == model.Skipped && result.Permanent && r.detail.Rerun != nil:
