@@ -64,6 +64,9 @@ type execution struct {
 	startedAt   time.Time
 	attempt     int
 	isVeto      bool
+	// term counts the leaders up to its start. mayBeLate is true if its node had just had failed calls to the store.
+	term      int
+	mayBeLate bool
 	// incrementsState is true if a success stores stateSeen plus one.
 	incrementsState bool
 	stateSeen       int
@@ -117,6 +120,8 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 		return e
 	}
 	e.startedAt = s.now()
+	e.term = s.counts.Terms
+	e.mayBeLate = n.lastFailedCall > 0 && s.elapsed-n.lastFailedCall < nodeTimeout
 	s.counts.Runs++
 	s.counts.NodeRuns += int(oneIf(job.EachNode))
 	if !n.leading() {

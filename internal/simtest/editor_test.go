@@ -28,7 +28,9 @@ type draft struct {
 	pools [2]int
 	// lockMax is the max of the limit named lock, minus 1.
 	lockMax int
-	jobs    []draftJob
+	// ratePeriod is the period of the rate of the limit named api, in seconds. It is at least 3.
+	ratePeriod int
+	jobs       []draftJob
 	// chained makes the second job follow the first.
 	chained bool
 	// join is the after key of the third job, with a verb for each of the first two jobs' keys. It may be empty.
@@ -91,6 +93,7 @@ func newEditor(random *rand.Rand, start time.Time) *editor {
 		`at: ` + in(3*time.Hour+time.Millisecond),
 		`at: startup`,
 	}}
+	e.current.ratePeriod = 20 * random.IntN(2)
 	e.favourite = e.partitioning()
 	e.current.join = e.join()
 	e.current.history = e.pick("", "", "", "history: {keep: 2h}\n")
@@ -252,12 +255,12 @@ calendars:
   breaks: {cron: ["* 20-39 * * * ?"]}
   sunday: {weekdays: [sun]}
 thread_pools: {pool0: {size: %d}, pool1: {size: %d}}
-limits: {lock: %d, api: {max: 2, rate: 2/3s}}
+limits: {lock: %d, api: {max: 2, rate: 2/%ds}}
 listeners:
   - {name: alert, events: [run.failed, run.interrupted], command: work, retry: {attempts: 2}}
   - {name: guard, veto: true, match: {job: "job[01]*"}, command: work}
 jobs: [
-`, d.pools[0], d.pools[1], d.lockMax+1)
+`, d.pools[0], d.pools[1], d.lockMax+1, max(d.ratePeriod, 3))
 	for i, j := range d.jobs {
 		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc, tenant, version], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options+j.partitioning)
 		if i == 1 && d.chained {

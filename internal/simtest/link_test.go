@@ -26,6 +26,8 @@ type connection struct {
 	disconnectedUntil time.Duration
 	// flakyUntil makes some calls fail. They are applied anyway, possibly much later.
 	flakyUntil time.Duration
+	// lastFailedCall is when a call last failed that may have been applied.
+	lastFailedCall time.Duration
 	// armedFault happens when the node next reaches armedAt.
 	armedFault func()
 	armedAt    faultPoint
@@ -76,6 +78,7 @@ func (l *link) call(ctx context.Context, before faultPoint, apply operation) err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case flaky && s.oneIn(3):
+		n.lastFailedCall = s.elapsed
 		s.after(s.upTo(nodeTimeout)>>s.random.IntN(8), func() {
 			if after, _ := apply(); after == afterClaim && n.stopping {
 				s.mayLoseRuns[n.name] = true // The node may leave without learning that it has claimed a run.
@@ -93,6 +96,7 @@ func (l *link) call(ctx context.Context, before faultPoint, apply operation) err
 	}
 	if flaky || ctx.Err() != nil || n.disconnected() {
 		s.counts.LostResponses++
+		n.lastFailedCall = s.elapsed
 		return errInjected
 	}
 	return err

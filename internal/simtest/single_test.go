@@ -103,6 +103,8 @@ func (s *singleScenario) catchUp() {
 	if s.node.engine.Labels == nil {
 		s.crashAndRestart()
 	}
+	s.editor.current.ratePeriod = 0 // The jobs could not catch up at a low rate.
+	s.reload()
 	s.runFor(time.Minute)
 	s.resumeAll()
 	s.runFor(catchUpPeriod)
