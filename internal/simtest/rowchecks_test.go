@@ -162,7 +162,8 @@ func (s *simulation) checkNotOverdue(j *jobRows, limit time.Time) {
 		s.fail("the scan of the %s of %s has not ended", scan.Kind, j.record.Key)
 	}
 	for i := range j.partitions {
-		if p := &j.partitions[i]; isOverdue(p.Paging) {
+		// A new request can have an early due time. Other checks notice a request that never starts.
+		if p := &j.partitions[i]; isOverdue(p.Paging) && p.Queued == 0 {
 			s.fail("the paged partition %s has been due since %s", p.Key, p.Paging.WakeAt)
 		}
 	}

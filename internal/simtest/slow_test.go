@@ -117,6 +117,10 @@ func (s *clusterScenario) runSlowPhase() {
 	s.runFor(time.Second)
 	if s.oneIn(2) {
 		s.slowDownCommits(burstTime)
+		if s.oneIn(2) { // This is the hardest case for offers.
+			s.commitDelay = 1200 * time.Millisecond
+			s.claimsReadClockLate = true
+		}
 	} else {
 		for i := range machines {
 			s.slowLinkUntil[i] = s.elapsed + burstTime
