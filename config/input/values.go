@@ -162,9 +162,13 @@ func appendJSON(out []byte, value string) []byte {
 	return appendString(out, value)
 }
 
+// appendString does not escape HTML, which can make text six times as large. The caller's encoder does that if needed.
 func appendString(out []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // Encoding a string cannot fail.
-	return append(out, quoted...)
+	buffer := bytes.NewBuffer(out)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // Encoding a string cannot fail.
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].
