@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -31,7 +32,8 @@ func (s *testbed) startEngine(node int, flags []string) (*engine, error) {
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(s.ctx, s.binary, append([]string{"run", "-f", s.path("jobs.yaml"), "--state-dir", e.state}, flags...)...)
-	cmd.Env = append(os.Environ(), runlog.PathVariable+"="+s.path("runlog"))
+	// The empty values give the engine the default garbage collector settings, whatever the caller's shell has.
+	cmd.Env = slices.Concat(os.Environ(), s.env, []string{runlog.PathVariable + "=" + s.path("runlog"), "GOGC=", "GOMEMLIMIT="})
 	cmd.Stdout = log
 	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {

@@ -17,21 +17,23 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
 type options struct {
-	only    *regexp.Regexp
-	repeats int
-	scale   int
-	soak    time.Duration
-	json    bool
-	river   bool
-	quartz  string
-	binary  string
-	profile string
+	only     *regexp.Regexp
+	repeats  int
+	scale    int
+	triggers int
+	soak     time.Duration
+	json     bool
+	river    bool
+	quartz   string
+	binary   string
+	profile  string
 }
 
 // bench holds the state that all scenarios share.
@@ -42,6 +44,7 @@ type bench struct {
 	root, bin, scratch string
 	postgres           postgres
 	quartzCache        map[string]quartzResult
+	triggerBed         *triggerBed
 	current            scenario
 	profiles           int
 	failed             bool
@@ -56,7 +59,7 @@ type scenario struct {
 func (s scenario) String() string { return s.name + "/" + string(s.store) }
 
 func scenarios() []scenario {
-	return []scenario{
+	return slices.Concat([]scenario{
 		{"burst", inMemory, burstInMemory},
 		{"burst", onSQLite, burstOnSQLite},
 		{"burst-pool-100", onSQLite, wideBurstOnSQLite},
@@ -80,7 +83,7 @@ func scenarios() []scenario {
 		{"stall-added-jobs", onSQLite, stallWithAddedJobs},
 		{"stall-triggers", onSQLite, stallWithTriggers},
 		{"soak", onSQLite, soak},
-	}
+	}, triggerScenarios(onSQLite), triggerScenarios(onPostgres))
 }
 
 func main() {
@@ -101,6 +104,7 @@ func parseFlags() options {
 	})
 	flag.IntVar(&o.repeats, "repeats", 3, "how many times to run each scenario")
 	flag.IntVar(&o.scale, "scale", 1, "divide the numbers of jobs and runs by this, for a quick try")
+	flag.IntVar(&o.triggers, "triggers", 1_000_000, "how many added triggers the triggers-* scenarios have")
 	flag.DurationVar(&o.soak, "soak", 0, "also run the soak test once, for this long (30m for a full one)")
 	flag.BoolVar(&o.json, "json", false, "print JSON lines in place of a table")
 	flag.StringVar(&o.quartz, "quartz", "", "the `script` that measures Quartz")
@@ -108,8 +112,9 @@ func parseFlags() options {
 	flag.StringVar(&o.binary, "binary", "", "measure this `program`, in place of a fresh build")
 	flag.StringVar(&o.profile, "profile", "", "record CPU profiles with perf, in this `folder`")
 	flag.Parse()
-	if flag.NArg() > 0 || o.repeats < 1 || o.scale < 1 || o.soak != 0 && o.soak < minSoak {
-		fmt.Fprintln(os.Stderr, "bench takes no arguments; --repeats and --scale must be 1 or more, and --soak at least", minSoak)
+	if flag.NArg() > 0 || o.repeats < 1 || o.scale < 1 || o.triggers < minTriggers*o.scale || o.soak != 0 && o.soak < minSoak {
+		fmt.Fprintf(os.Stderr, "bench takes no arguments; --repeats and --scale must be 1 or more, --triggers at least %d times --scale, and --soak at least %s\n",
+			minTriggers, minSoak)
 		os.Exit(2)
 	}
 	return o
@@ -142,6 +147,7 @@ func (b *bench) run() (err error) {
 				figures = append(figures, b.measure(s)...)
 			}
 		}
+		b.closeTriggerBed()
 	}
 	err = report(os.Stdout, summarize(figures), b.json)
 	if err == nil && b.failed {
@@ -156,9 +162,11 @@ func (b *bench) measure(s scenario) []figure {
 	figures, err := s.run(b)
 	if err != nil {
 		b.fail(err)
+		b.closeTriggerBed() // Its triggers may still be due.
 	}
 	for i := range figures {
 		figures[i].scenario = s
+		log.Printf("  %s: %s %s", figures[i].measure, rounded(figures[i].value), figures[i].unit)
 	}
 	return figures
 }

@@ -104,7 +104,7 @@ func (r *row) evaluate(t target) {
 	if t.direction == "" {
 		return
 	}
-	r.Target = fmt.Sprintf("%s %.3g", t.direction, t.bound)
+	r.Target = fmt.Sprintf("%s %s", t.direction, rounded(t.bound))
 	if t.ofPeer {
 		r.Target += " x peer"
 		t.bound *= r.PeerValue

@@ -68,10 +68,7 @@ func (b *bench) measureStalls(jobs, setupName string, setup func(*engine) error)
 	}
 	defer s.close()
 	s.settings += "api: {plugins: [noop]}\n"
-	jobsFile := func(version int) string {
-		return fmt.Sprintf("  - {name: 0, plugin: noop, every: %s, misfire: fire-all, overlap: allow}\n", probeInterval) +
-			fmt.Sprintf("  - {name: edited, plugin: noop, every: %dh}\n", version+5) + jobs
-	}
+	jobsFile := func(version int) string { return probeJobs(version) + jobs }
 	if _, err := s.launch(jobsFile(0), maxProbeRuns); err != nil {
 		return nil, err
 	}
@@ -92,20 +89,35 @@ func (b *bench) measureStalls(jobs, setupName string, setup func(*engine) error)
 	reload := stallCall{"reload with one edit", func(repeat int) error { return s.reload(jobsFile(repeat + 1)) }}
 	for _, call := range append(stallCalls(s.engines[0]), reload) {
 		err := measure(call.name, func() error {
-			for repeat := range callRepeats {
-				if err := errors.Join(call.run(repeat), s.awaitProbe()); err != nil {
-					return err
-				}
-				// The probe has just run. Vary how long before its next run the next call starts.
-				time.Sleep(probeInterval * time.Duration(repeat+1) / callRepeats)
-			}
-			return nil
+			_, err := s.repeatCall(call)
+			return err
 		})
 		if err != nil {
 			return figures, err
 		}
 	}
 	return figures, nil
+}
+
+// probeJobs returns the YAML of the probe, and of a job that is different in each version.
+func probeJobs(version int) string {
+	return fmt.Sprintf("  - {name: 0, plugin: noop, every: %s, misfire: fire-all, overlap: allow}\n", probeInterval) +
+		fmt.Sprintf("  - {name: edited, plugin: noop, every: %dh}\n", version+5)
+}
+
+// repeatCall makes a call several times, and returns its longest duration.
+func (s *testbed) repeatCall(call stallCall) (slowest time.Duration, _ error) {
+	for repeat := range callRepeats {
+		began := time.Now()
+		err := call.run(repeat)
+		slowest = max(slowest, time.Since(began))
+		if err := errors.Join(err, s.awaitProbe()); err != nil {
+			return 0, err
+		}
+		// The probe has just run. Vary how long before its next run the next call starts.
+		time.Sleep(probeInterval * time.Duration(repeat+1) / callRepeats)
+	}
+	return slowest, nil
 }
 
 // stallCalls are plain HTTP requests, so they work with any version of the binary.

@@ -37,9 +37,13 @@ type testbed struct {
 	*bench
 	topology
 	dir, settings string
-	runLog        *runlog.Log
-	engines       []*engine
-	endProfile    func()
+	// scheduler has additional keys for the scheduler section of the jobs file, in flow style.
+	scheduler string
+	// env has additional environment variables for the engines.
+	env        []string
+	runLog     *runlog.Log
+	engines    []*engine
+	endProfile func()
 }
 
 func (b *bench) newTestbed(shape topology) (_ *testbed, err error) {
@@ -49,7 +53,7 @@ func (b *bench) newTestbed(shape topology) (_ *testbed, err error) {
 		if err != nil {
 			return nil, err
 		}
-		s.settings = fmt.Sprintf("scheduler: {name: bench}\nstore: {type: postgres, url: %q}\n", db.URL())
+		s.settings = fmt.Sprintf("store: {type: postgres, url: %q}\n", db.URL())
 	}
 	s.dir, err = os.MkdirTemp(b.scratch, "")
 	if err != nil {
@@ -81,7 +85,8 @@ func (s *testbed) installPlugin(version int) error {
 }
 
 func (s *testbed) write(jobs string) error {
-	return s.replace("jobs.yaml", fmt.Appendf(nil, "%sthread_pools: {default: {size: %d}}\njobs:\n%s", s.settings, s.pool, jobs), 0o600)
+	const format = "scheduler: {name: bench, %s}\n%sthread_pools: {default: {size: %d}}\njobs:\n%s"
+	return s.replace("jobs.yaml", fmt.Appendf(nil, format, s.scheduler, s.settings, s.pool, jobs), 0o600)
 }
 
 // reload rewrites the jobs file, and returns once the new config is active.
