@@ -109,7 +109,9 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 	if c.clock.Sub(c.now()) > 24*time.Hour {
 		c.jumpedBackAt = c.now()
 		// The join's skipped records of future times are withdrawn or shortened, even if they also covered a parent's run.
-		maps.DeleteFunc(c.join.outcomes, func(id event.RunID, _ bool) bool { return c.endCommittedAt[id].After(c.now()) })
+		maps.DeleteFunc(c.join.outcomes, func(id event.RunID, _ bool) bool {
+			return c.endCommittedAt[id].After(c.now()) || c.records[id].LastAt.After(c.now())
+		})
 		for _, a := range c.allTriggers {
 			a.removed = earliest(a.removed, c.now())
 			a.since = earliest(a.since, c.now())

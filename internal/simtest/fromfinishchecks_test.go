@@ -42,7 +42,7 @@ func (c *checker) checkFromFinish(a *triggerLog, records []model.Run) {
 // timeFollowing returns the scheduled time that must follow a record.
 func (c *checker) timeFollowing(a *triggerLog, record *model.Run) time.Time {
 	end := record.LastAt
-	neverAssigned := record.Status == model.Missed || record.Status == model.Skipped && record.Reason != event.ReasonVetoed && !record.CountsAsSuccess()
+	neverAssigned := record.Status == model.Missed || record.Status == model.Skipped && record.Reason != event.ReasonVetoed && record.Detail == nil
 	// If the clock was set back during the run, the record's end can be in the future.
 	if finished := earliest(record.FinishedAt, c.endCommittedAt[record.ID]); !neverAssigned && finished.After(end) {
 		end = finished.Truncate(time.Millisecond)

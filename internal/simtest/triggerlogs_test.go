@@ -170,7 +170,7 @@ func (c *checker) noteNewPosition(p model.Position) *triggerLog {
 	}
 	a.since = latest(c.now(), p.After)
 	own := c.triggers[triggerKey{job, p.Schedule}]
-	if own != nil && partition != "" && own.removed.Equal(c.now()) && own.loaded.Equal(a.loaded) && !a.def.Schedule.FromFinish() && !a.def.Schedule.Startup() {
+	if own != nil && partition != "" && own.removed.Equal(c.now()) && own.position.LoadedAt.Equal(a.loaded) && !a.def.Schedule.FromFinish() && !a.def.Schedule.Startup() {
 		own.hasSuccessor = true
 		a.predecessor = own
 		a.since = own.since
