@@ -65,8 +65,8 @@ type execution struct {
 	attempt     int
 	isVeto      bool
 	// term counts the leaders up to its start. mayBeLate is true if its node had just had failed calls to the store.
-	term      int
-	mayBeLate bool
+	term               int
+	mayBeLate, offered bool
 	// incrementsState is true if a success stores stateSeen plus one.
 	incrementsState bool
 	stateSeen       int
@@ -125,6 +125,7 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 	s.counts.Runs++
 	s.counts.NodeRuns += int(oneIf(job.EachNode))
 	if !n.leading() {
+		e.offered = true
 		s.counts.Offered++
 	}
 	e.incrementsState = job.Overlap != config.OverlapAllow
