@@ -34,6 +34,8 @@ type options struct {
 	quartz   string
 	binary   string
 	profile  string
+	// baseline is the program that binary is compared with, or "".
+	baseline string
 }
 
 // bench holds the state that all scenarios share.
@@ -63,7 +65,10 @@ func scenarios() []scenario {
 		{"burst", inMemory, burstInMemory},
 		{"burst", onSQLite, burstOnSQLite},
 		{"burst-pool-100", onSQLite, wideBurstOnSQLite},
-		{"burst-limit", onSQLite, burstWithLimit},
+		{"burst-limit", onSQLite, burstWithWideLimit},
+		{"burst-limit-full", onSQLite, burstWithFullLimit},
+		{"blocked-partition", onSQLite, blockedPartition},
+		{"blocked-partition", onPostgres, blockedPartition},
 		{"burst", onPostgres, burstOnPostgres(1, "pg")},
 		{"burst-2-nodes", onPostgres, burstOnPostgres(2, "pg2")},
 		{"requests-pool-10", onPostgres, requests(10)},
@@ -110,6 +115,7 @@ func parseFlags() options {
 	flag.StringVar(&o.quartz, "quartz", "", "the `script` that measures Quartz")
 	flag.BoolVar(&o.river, "river", true, "measure River beside the requests on PostgreSQL")
 	flag.StringVar(&o.binary, "binary", "", "measure this `program`, in place of a fresh build")
+	flag.StringVar(&o.baseline, "baseline", "", "also measure this `program`, and report its figures as the peer's")
 	flag.StringVar(&o.profile, "profile", "", "record CPU profiles with perf, in this `folder`")
 	flag.Parse()
 	if flag.NArg() > 0 || o.repeats < 1 || o.scale < 1 || o.triggers < minTriggers*o.scale || o.soak != 0 && o.soak < minSoak {
@@ -143,7 +149,11 @@ func (b *bench) run() (err error) {
 	for repeat := range b.repeats {
 		b.quartzCache = map[string]quartzResult{}
 		for _, s := range chosen {
-			if b.ctx.Err() == nil && (s.name != "soak" || repeat == 0) {
+			switch {
+			case b.ctx.Err() != nil || s.name == "soak" && repeat > 0:
+			case b.baseline != "":
+				figures = append(figures, b.measureWithBaseline(s, repeat)...)
+			default:
 				figures = append(figures, b.measure(s)...)
 			}
 		}

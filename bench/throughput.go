@@ -54,26 +54,6 @@ func wideBurstOnSQLite(b *bench) ([]figure, error) {
 	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1), result.cost()}, nil
 }
 
-// burstWithLimit compares a burst that a named limit holds to 10 runs at once with one that the pool holds to 10.
-func burstWithLimit(b *bench) ([]figure, error) {
-	burst := burstOf(b.scaled(largeBurst))
-	plain, err := b.runPlan(oneNode(), burst)
-	if err != nil {
-		return nil, err
-	}
-	s, err := b.newTestbed(topology{nodes: 1, pool: 20})
-	if err != nil {
-		return nil, err
-	}
-	defer s.close()
-	s.settings += "limits: {shared: {max: 10, rate: 1000000/s}}\ndefaults: {limits: [shared]}\n"
-	limited, err := s.runPlan(burst)
-	if err != nil {
-		return nil, err
-	}
-	return []figure{rateFigure(limited.rate(limited.due), peer{"no limit", plain.rate(plain.due)}, 0.9), limited.cost()}, nil
-}
-
 func burstOnPostgres(nodes int, quartzStore string) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(smallBurst)
@@ -127,11 +107,16 @@ func (b *bench) drain(n, pool int) (float64, error) {
 
 // queue makes a request for each slot.
 func (s *testbed) queue(slots []runlog.Slot) error {
-	for chunk := range slices.Chunk(slots, 10_000) {
-		var batch []client.TriggerRequest
-		for _, slot := range chunk {
-			batch = append(batch, client.TriggerRequest{Job: fmt.Sprint(slot.Job), At: time.UnixMilli(slot.Due)})
-		}
+	var all []client.TriggerRequest
+	for _, slot := range slots {
+		all = append(all, client.TriggerRequest{Job: fmt.Sprint(slot.Job), At: time.UnixMilli(slot.Due)})
+	}
+	return s.triggerAll(all)
+}
+
+// triggerAll sends the requests in batches.
+func (s *testbed) triggerAll(all []client.TriggerRequest) error {
+	for batch := range slices.Chunk(all, 10_000) {
 		reply, err := s.engines[0].api.TriggerMany(s.ctx, batch)
 		if err != nil {
 			return err

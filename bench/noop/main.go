@@ -24,10 +24,12 @@ var (
 type Noop struct {
 	// Say is a line to print.
 	Say string `json:"say"`
+	// Block names a partition whose runs do not end until they are cancelled.
+	Block string `json:"block"`
 }
 
 // Run implements sdk.Job.
-func (n Noop) Run(_ context.Context, run *sdk.Run) error {
+func (n Noop) Run(ctx context.Context, run *sdk.Run) error {
 	now := time.Now()
 	runLog, err := openRunLog()
 	if err != nil {
@@ -38,6 +40,10 @@ func (n Noop) Run(_ context.Context, run *sdk.Run) error {
 		return err
 	}
 	runLog.Add(runlog.Entry{Slot: runlog.Slot{Job: job, Due: run.ScheduledAt.UnixMilli()}, At: now.UnixMicro(), Process: process})
+	if n.Block != "" && n.Block == run.Partition {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	if n.Say != "" {
 		_, err = fmt.Fprintln(run.Stdout, n.Say)
 	}
