@@ -43,6 +43,8 @@ type role interface {
 	AnswerQueries()
 	// UntilNextTick returns how long the loop can wait before the next tick, if no input arrives.
 	UntilNextTick() time.Duration
+	// UntilNextWork is like UntilNextTick, but ignores a tick that may be delayed briefly. See [core.State.NextWork].
+	UntilNextWork() time.Duration
 	Config() *config.Config
 	// LeaderState returns the core's state. It may be called only while Health.Leading is true.
 	LeaderState() *core.State
@@ -94,7 +96,7 @@ func (l *loop) iterate(ctx context.Context) error {
 		}
 		l.pacing.observe(l.Runtime.Now().Sub(l.now))
 		if !l.linger(ctx) {
-			l.Runtime.Wait(ctx, l.untilNextIteration(), l.inputs.arrived)
+			l.Runtime.Wait(ctx, l.untilNextIteration(l.role.UntilNextTick), l.inputs.arrived)
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -149,13 +151,13 @@ func (l *loop) setHealth(health Health) {
 	l.health.Store(&health)
 }
 
-// untilNextIteration returns how long the loop may wait if no input arrives.
-func (l *loop) untilNextIteration() time.Duration {
+// untilNextIteration returns how long the loop may wait if no input arrives. untilTick gives the role's limit.
+func (l *loop) untilNextIteration(untilTick func() time.Duration) time.Duration {
 	now := l.Runtime.Now()
 	if l.backoff.failures > 0 {
 		return l.backoff.retryAt.Sub(now)
 	}
-	wait := l.role.UntilNextTick()
+	wait := untilTick()
 	if l.shutdown.deadline.After(l.now) {
 		wait = min(wait, l.shutdown.deadline.Sub(now))
 	}

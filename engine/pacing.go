@@ -56,7 +56,7 @@ func (l *loop) linger(ctx context.Context) bool {
 	if p.starts < max(p.results, 1) || p.took < minLinger || l.stopping() {
 		return false
 	}
-	deadline := l.Runtime.Now().Add(min(p.took, maxLinger, l.untilNextIteration()))
+	deadline := l.Runtime.Now().Add(min(p.took, maxLinger, l.untilNextIteration(l.role.UntilNextWork)))
 	want := min(l.inputs.resultCount()+p.starts, len(l.running), l.maxResults())
 	for l.inputs.resultCount() < want {
 		if !waitUntil(ctx, l.Runtime, deadline, l.inputs.arrived) {

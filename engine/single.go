@@ -70,11 +70,14 @@ func (s *single) tick(ctx context.Context) error {
 	return err
 }
 
-func (s *single) UntilNextTick() time.Duration {
+func (s *single) UntilNextTick() time.Duration { return s.until((*core.State).NextWake) }
+func (s *single) UntilNextWork() time.Duration { return s.until((*core.State).NextWork) }
+
+func (s *single) until(nextStep func(*core.State) (time.Time, bool)) time.Duration {
 	if s.HasInputs() {
 		return 0
 	}
-	if wake, ok := s.State().NextWake(); ok {
+	if wake, ok := nextStep(s.State()); ok {
 		return wake.Sub(s.loop.wallTime(s.loop.Runtime.Now()))
 	}
 	return forever

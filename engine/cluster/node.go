@@ -187,13 +187,18 @@ func (n *Node) handleStoreError() {
 }
 
 // UntilNextTick returns how long the caller can wait before the next Tick, if no input arrives.
-func (n *Node) UntilNextTick() time.Duration {
+func (n *Node) UntilNextTick() time.Duration { return n.until((*core.State).NextWake) }
+
+// UntilNextWork is like UntilNextTick, but uses [core.State.NextWork].
+func (n *Node) UntilNextWork() time.Duration { return n.until((*core.State).NextWork) }
+
+func (n *Node) until(nextStep func(*core.State) (time.Time, bool)) time.Duration {
 	wait := n.untilHeartbeat()
 	if t := n.term; t != nil && t.established {
 		if n.unsent.hasItems(n.leaderHasOurConfig()) {
 			return 0
 		}
-		if wake, ok := t.leader.State().NextWake(); ok {
+		if wake, ok := nextStep(t.leader.State()); ok {
 			wait = min(wait, wake.Sub(n.storeTime()))
 		}
 	}

@@ -13,17 +13,7 @@ import (
 // BenchmarkRun measures the steps for one scheduled run, from its timer to its outcome.
 func BenchmarkRun(b *testing.B) {
 	for _, jobs := range []int{1, 10_000} {
-		b.Run(fmt.Sprint(jobs, " jobs"), func(b *testing.B) {
-			r := newRig(b, hourlyJobs(jobs))
-			b.ReportAllocs()
-			b.ResetTimer()
-			for runs := 0; runs < b.N; {
-				for batch := r.advance(time.Hour); len(batch.Starts) > 0 && runs < b.N; {
-					runs += len(batch.Starts)
-					batch = r.end(batch.Starts, model.Succeeded)
-				}
-			}
-		})
+		b.Run(fmt.Sprint(jobs, " jobs"), func(b *testing.B) { benchmarkRuns(b, hourlyJobs(jobs)) })
 	}
 }
 
@@ -79,5 +69,27 @@ func BenchmarkLargeScheduler(b *testing.B) {
 				call.run()
 			}
 		})
+	}
+}
+
+// BenchmarkRunWithLimit is like BenchmarkRun, for jobs that share a limit. The pool has 10 slots.
+func BenchmarkRunWithLimit(b *testing.B) {
+	for _, maxRuns := range []int{100, 9} {
+		b.Run(fmt.Sprint("max ", maxRuns), func(b *testing.B) {
+			limits := fmt.Sprintf("limits: {shared: {max: %d, rate: 1000000/s}}\ndefaults: {limits: [shared]}\n", maxRuns)
+			benchmarkRuns(b, limits+hourlyJobs(10_000))
+		})
+	}
+}
+
+func benchmarkRuns(b *testing.B, yaml string) {
+	r := newRig(b, yaml)
+	b.ReportAllocs()
+	b.ResetTimer()
+	for runs := 0; runs < b.N; {
+		for batch := r.advance(time.Hour); len(batch.Starts) > 0 && runs < b.N; {
+			runs += len(batch.Starts)
+			batch = r.end(batch.Starts, model.Succeeded)
+		}
 	}
 }

@@ -18,8 +18,8 @@ type limit struct {
 	// def is zero if the active config does not declare the limit.
 	def     config.Limit
 	holders map[*run]struct{}
-	// holdersText caches the names of the holders for a message. It is empty after a change.
-	holdersText string
+	// heldMessage caches the message that names the holders. It is empty after a change.
+	heldMessage string
 	starts      startLog
 	// pendingStarts counts the holders whose job has not started yet. Each uses up one start of the rate in advance.
 	pendingStarts int
@@ -60,10 +60,10 @@ func (l *limit) describeFull() string {
 	const maxNamed = 10
 	switch {
 	case l.roomUnderMax() <= 0:
-		if l.holdersText == "" {
-			l.holdersText = strings.Join(l.holderKeys(maxNamed), ", ")
+		if l.heldMessage == "" {
+			l.heldMessage = fmt.Sprintf("the limit %s was held by %s", l.name, strings.Join(l.holderKeys(maxNamed), ", "))
 		}
-		return fmt.Sprintf("the limit %s was held by %s", l.name, l.holdersText)
+		return l.heldMessage
 	case l.roomUnderRate() <= 0:
 		return fmt.Sprintf("the limit %s had reached its rate of %s", l.name, l.def.Rate)
 	case len(l.reservations) > 0:
@@ -163,7 +163,7 @@ func (t *limitTable) acquire(r *run, names []string) (changed bool) {
 			continue
 		}
 		l.holders[r] = struct{}{}
-		l.holdersText = ""
+		l.heldMessage = ""
 		if r.startPending {
 			l.pendingStarts++
 		}
@@ -211,7 +211,7 @@ func (r *run) releaseLimits() {
 	r.endPendingStart(r.state == runOffered)
 	for _, l := range r.limits {
 		delete(l.holders, r)
-		l.holdersText = ""
+		l.heldMessage = ""
 	}
 	r.limits = nil
 	r.detail.Limits = nil

@@ -14,7 +14,14 @@ import (
 // run is a run that has started and has no outcome yet.
 type run struct {
 	state runState
-	job   *job
+	// startPending means that the run is assigned to a node, and that its start does not count towards the rates of its
+	// limits yet.
+	startPending bool
+	// maybeHandled is true if the run's result may already have been applied, in a commit that the store has since
+	// lost. See mayHaveBeenHandled.
+	maybeHandled bool
+
+	job *job
 	// record and detail are what is stored. runTable.save sets record.Detail from detail.
 	record model.Run
 	detail model.Detail
@@ -23,15 +30,10 @@ type run struct {
 	trigger *trigger
 	// pool is the pool in which the run occupies a slot, or nil.
 	pool *pool
-	// limits are the named limits that the run holds. startPending means that the run is assigned to a node, and that
-	// its start does not count towards their rates yet.
-	limits       []*limit
-	startPending bool
+	// limits are the named limits that the run holds.
+	limits []*limit
 	// assignedAt is when the run was last assigned to a node, and dueAt is when that attempt became due.
 	assignedAt, dueAt time.Time
-	// maybeHandled is true if the run's result may already have been applied, in a commit that the store has since
-	// lost. See mayHaveBeenHandled.
-	maybeHandled bool
 	// outputTail is Result.OutputTail. It is set only while that result is applied.
 	outputTail string
 
@@ -185,7 +187,7 @@ func (t *runTable) moveAll(from, to *job) {
 		to.assign(&r.record)
 		t.attach(r, to)
 		for _, l := range r.limits {
-			l.holdersText = ""
+			l.heldMessage = ""
 		}
 		t.save(r)
 	}
@@ -245,10 +247,13 @@ func detailToStore(detail *model.Detail, status model.Status, mayRetry bool) *mo
 		needed.PreviousAt = detail.PreviousAt
 		needed.NextAt = detail.NextAt
 	}
+	needed.Limits = nil
+	isEmpty := reflect.ValueOf(&needed).Elem().IsZero()
+	needed.Limits = detail.Limits
 	switch {
-	case reflect.ValueOf(&needed).Elem().IsZero():
+	case isEmpty && needed.Limits == nil:
 		return nil
-	case final:
+	case isEmpty || final:
 		return new(needed)
 	}
 	return new(*detail)

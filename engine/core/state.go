@@ -316,8 +316,17 @@ func (s *State) updateIndexes() {
 
 // NextWake returns when the next step is needed, if no input arrives before then.
 func (s *State) NextWake() (time.Time, bool) {
+	if len(s.limits.justStarted) > 0 {
+		return s.step.Now, true
+	}
+	return s.NextWork()
+}
+
+// NextWork is like NextWake, but ignores the step that only records when the latest runs under a rate limit began. A
+// caller may delay that step briefly. Those starts then count towards the rate for that much longer.
+func (s *State) NextWork() (time.Time, bool) {
 	needsReads := len(s.requests.needPages) > 0 || s.renamer.moving.Len() > 0 || s.clock.withdrawing() || s.rows.needsStep()
-	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() || len(s.limits.justStarted) > 0 {
+	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() {
 		return s.step.Now, true
 	}
 	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()
