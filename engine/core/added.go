@@ -240,7 +240,7 @@ func (e *editor) deleteOrphans(key string) (reply model.Reply, err error) {
 		return reply, e.jobs.notFound(key)
 	}
 	defer e.endEdit()
-	hasPagedOrphans := j.orphanedTriggers() > j.triggers.orphans
+	hasPagedOrphans := j.orphanedTriggers() > int(j.triggers.orphans)
 	if hasPagedOrphans {
 		var through model.TriggerID
 		if !j.active() {

@@ -31,6 +31,14 @@ type job struct {
 	pausedTriggers map[string]bool
 	pauses         *pauseDetails
 	pausesChanged  bool
+
+	// The small fields are adjacent, to avoid padding.
+	changeMarks
+	forgotten bool
+	// ownsAlerts and undeliveredAlerts are this job's current contribution to the repeater's indexes and counter.
+	ownsAlerts        bool
+	undeliveredAlerts int
+
 	// labels caches triggerLabels.
 	labels []string
 
@@ -43,15 +51,10 @@ type job struct {
 	blocked              *blockedWaiters
 	turns                *turnQueue
 
-	changeMarks
 	// indexed is this job's current contribution to the jobTable's counters.
 	indexed jobCounts
 	// failure is the job's entry in jobTable.failures. It is nil unless the job is failing.
-	failure   *handle[*job]
-	forgotten bool
-	// ownsAlerts and undeliveredAlerts are this job's current contribution to the repeater's indexes and counter.
-	ownsAlerts        bool
-	undeliveredAlerts int
+	failure *handle[*job]
 }
 
 // blockedWaiters holds the waiters that are due but must wait for a run of their own job to end.
@@ -151,11 +154,11 @@ func (j *job) orphanedTriggers() int {
 	paged := j.rowsOrEmpty().allTriggers
 	switch {
 	case j.Deleted:
-		return j.triggers.orphans // Its paged triggers are being deleted.
+		return int(j.triggers.orphans) // Its paged triggers are being deleted.
 	case j.active():
-		return j.triggers.orphans + int(paged.Orphaned)
+		return int(j.triggers.orphans) + int(paged.Orphaned)
 	}
-	return j.triggers.orphans + int(paged.Orphaned+paged.Scheduled+paged.Paused)
+	return int(j.triggers.orphans) + int(paged.Orphaned+paged.Scheduled+paged.Paused)
 }
 
 // orphans describes the job's orphaned work. Call it only if hasOrphans is true.

@@ -75,8 +75,8 @@ func (f *jobFlags) set(flag jobFlag, value bool) {
 // jobCounts is one job's share of the table's counters.
 type jobCounts struct {
 	flags                                jobFlags
+	orphanedTriggers                     int32
 	unfinished, queued, orphanedRequests int64
-	orphanedTriggers                     int
 }
 
 func countsOf(j *job) (c jobCounts) {
@@ -94,7 +94,7 @@ func countsOf(j *job) (c jobCounts) {
 	if j.hasOrphans() {
 		c.flags.set(flagHasOrphans, true)
 		c.orphanedRequests = j.orphanedRequests()
-		c.orphanedTriggers = j.orphanedTriggers()
+		c.orphanedTriggers = int32(j.orphanedTriggers())
 	}
 	if j.active() {
 		c.flags |= 1<<flagActive | conditionFlags(j)
@@ -284,7 +284,7 @@ func (t *jobTable) reindex(j *job) {
 	t.unfinished += current.unfinished - old.unfinished
 	t.queued += current.queued - old.queued
 	t.orphanedRequests += current.orphanedRequests - old.orphanedRequests
-	t.orphanedTriggers += current.orphanedTriggers - old.orphanedTriggers
+	t.orphanedTriggers += int(current.orphanedTriggers - old.orphanedTriggers)
 	changed := old.flags ^ current.flags
 	for flag := jobFlag(0); changed>>flag != 0; flag++ {
 		if changed.has(flag) {

@@ -84,7 +84,7 @@ func (l *rowLoader) insertTrigger(position *model.Position) *trigger {
 // pageOutExcess turns the added triggers beyond the limit into paged triggers. A store of an earlier release has none
 // that are paged.
 func (l *rowLoader) pageOutExcess(j *job) {
-	excess := j.triggers.addedCount - l.Paging.unpagedTriggers()
+	excess := int(j.triggers.addedCount) - l.Paging.unpagedTriggers()
 	for t := j.triggers.last; t != nil && excess > 0; {
 		previous := t.previous
 		if t.Added != nil && !t.Spec.Startup() {

@@ -21,18 +21,38 @@ type rowSaver struct {
 	tables
 }
 
-func triggerTotalsOf(position *model.Position) model.TriggerTotals {
-	totals := model.TriggerTotals{Stored: 1}
+// triggerCategory says which of its job's TriggerTotals count a paged trigger.
+type triggerCategory uint8
+
+const (
+	categoryNotStored triggerCategory = iota
+	categoryEnded
+	categoryOrphaned
+	categoryPaused
+	categoryScheduled
+)
+
+func categoryOf(position *model.Position) triggerCategory {
 	switch {
 	case position.Next.IsZero() && position.AwaitedRun == 0:
+		return categoryEnded
 	case position.Orphaned():
-		totals.Orphaned = 1
+		return categoryOrphaned
 	case len(position.Pauses) > 0:
-		totals.Paused = 1
-	default:
-		totals.Scheduled = 1
+		return categoryPaused
 	}
-	return totals
+	return categoryScheduled
+}
+
+// totals returns the totals of one trigger in the category.
+func (c triggerCategory) totals() model.TriggerTotals {
+	return [...]model.TriggerTotals{
+		categoryNotStored: {},
+		categoryEnded:     {Stored: 1},
+		categoryOrphaned:  {Stored: 1, Orphaned: 1},
+		categoryPaused:    {Stored: 1, Paused: 1},
+		categoryScheduled: {Stored: 1, Scheduled: 1},
+	}[c]
 }
 
 // partitionTotalsOf depends only on stored data, so it gives the same result when the partition is read again.
@@ -53,11 +73,11 @@ func partitionTotalsOf(p *job) model.PartitionTotals {
 }
 
 // recount replaces a paged trigger's share of its job's totals.
-func (t *trigger) recount(totals model.TriggerTotals) {
-	if totals != t.counted {
-		t.job.rows.Triggers.Add(t.counted, -1)
-		t.job.rows.Triggers.Add(totals, 1)
-		t.counted = totals
+func (t *trigger) recount(category triggerCategory) {
+	if category != t.counted {
+		t.job.rows.Triggers.Add(t.counted.totals(), -1)
+		t.job.rows.Triggers.Add(category.totals(), 1)
+		t.counted = category
 		t.step.saveJob(t.job)
 	}
 }
@@ -66,10 +86,10 @@ func (t *trigger) recount(totals model.TriggerTotals) {
 func (s *rowSaver) saveTrigger(t *trigger) {
 	s.touchJob(t.job)
 	if t.forgotten {
-		t.recount(model.TriggerTotals{})
+		t.recount(categoryNotStored)
 		return
 	}
-	t.recount(triggerTotalsOf(&t.Position))
+	t.recount(categoryOf(&t.Position))
 	if t.OrphanCause != t.compileError {
 		t.OrphanCause = t.compileError
 		t.dirty = true
@@ -108,7 +128,7 @@ func (s *rowSaver) planTrigger(t *trigger) (wakeAt time.Time, evict bool) {
 	case w.isBlocked() && w.job.def.IsPartitioned():
 		// These do not stop the pager, because other partitions must continue. Too many of them wait in the store
 		// instead, and are checked less often the longer they have waited.
-		if evict && t.job.rows.triggers.size > maxTriggerPages*s.Paging.pageSize() {
+		if evict && int(t.job.rows.triggers.size) > maxTriggerPages*s.Paging.pageSize() {
 			return roundUpToMillis(s.Now.Add(max(s.Now.Sub(t.Next)/4, minRecheckInterval))), true
 		}
 		return t.WaitingSince(), false

@@ -95,7 +95,7 @@ func (p *pager) advance(page *RowPage) (due int) {
 }
 
 func nextRunOf(position *model.Position) time.Time {
-	if triggerTotalsOf(position).Scheduled == 0 {
+	if categoryOf(position) != categoryScheduled {
 		return time.Time{}
 	}
 	return position.Next
@@ -188,7 +188,7 @@ func (t *rowTable) hasNextTurn(j *job, p *pager) bool {
 		return false
 	}
 	rows := j.rowsOrEmpty()
-	inMemory := rows.triggers.size + rows.partitions.Len() - len(rows.fanOut)
+	inMemory := int(rows.triggers.size) + rows.partitions.Len() - len(rows.fanOut)
 	return inMemory < maxTriggerPages*t.Paging.pageSize()
 }
 

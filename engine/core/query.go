@@ -129,7 +129,7 @@ func (r *reader) addToPage(j *job, q *model.Query, a *model.Answer) (cost int) {
 		a.Keys = append(a.Keys, j.Key)
 	default:
 		a.Jobs = append(a.Jobs, r.viewJob(j, q, false))
-		return viewCost + j.triggers.size*(viewCost+q.Times)
+		return viewCost + int(j.triggers.size)*(viewCost+q.Times)
 	}
 	return 0
 }

@@ -116,7 +116,7 @@ func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, 
 		e.deleteTrigger(old)
 	}
 	// An `at: startup` trigger must be in memory when the engine starts.
-	if j.triggers.addedCount >= e.Paging.unpagedTriggers() && !def.Schedule.Startup() {
+	if int(j.triggers.addedCount) >= e.Paging.unpagedTriggers() && !def.Schedule.Startup() {
 		position.Paging = &model.Paging{Corrections: e.Ledger.Corrections}
 		e.rows.prepareFirst(j)
 	}

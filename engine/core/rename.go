@@ -184,7 +184,7 @@ func (r *renamer) movePartition(from, parent *job) {
 func (r *renamer) moveTrigger(t *trigger, to *job) {
 	t.waiter.stopWaiting()
 	t.unbind()
-	t.recount(model.TriggerTotals{})
+	t.recount(categoryNotStored)
 	t.set().remove(t)
 	t.Job = to.Key
 	t.job = to

@@ -24,9 +24,9 @@ type trigger struct {
 	// upcoming is the trigger's entry in triggerTable.upcoming.
 	upcoming handle[*trigger]
 	changeMarks
-	// rowState and counted are used only for a paged trigger. counted is its current share of the job's totals.
+	// rowState and counted are used only for a paged trigger. counted is how the job's totals count it now.
 	rowState
-	counted model.TriggerTotals
+	counted triggerCategory
 	// handedOver means that the job's partitions have continued from this trigger's position.
 	handedOver bool
 	// countedAsOrphan means that the trigger is counted in triggerSet.orphans.
@@ -173,7 +173,7 @@ func (tt *triggerTable) add(j *job, position model.Position) *trigger {
 func (tt *triggerTable) load(j *job, position model.Position) *trigger {
 	t := tt.add(j, position)
 	if t.paged() {
-		t.counted = triggerTotalsOf(&position)
+		t.counted = categoryOf(&position)
 		t.compileError = position.OrphanCause
 		tt.rows.revisit(t)
 	}

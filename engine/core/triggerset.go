@@ -17,17 +17,17 @@ const maxUnindexedTriggers = 8
 // linked list, so that removal takes constant time even with thousands of triggers.
 type triggerSet struct {
 	first, last *trigger
-	size        int
+	size        int32
 	// addedCount counts the triggers that were added at run time.
-	addedCount int
+	addedCount int32
 	// byID and byLabel are nil for a small set. A removed trigger may share its label with another.
 	byID    map[model.TriggerID]*trigger
 	byLabel map[string][]*trigger
 
 	// mayReturn counts the removed triggers that are within their grace period.
-	mayReturn int
+	mayReturn int32
 	// orphans counts the triggers whose countedAsOrphan is set.
-	orphans int
+	orphans int32
 	// byActivity counts the scheduled and the paused triggers. It is updated at the end of each step.
 	byActivity [activityCount]int32
 	// hadAdded is set once the set has had a trigger that was added at run time.
@@ -36,8 +36,8 @@ type triggerSet struct {
 	// back.
 	hadClosed bool
 	// latestRun caches the latest LastRun of all the triggers. If latestRunStale is set, it is only an upper bound.
-	latestRun      time.Time
 	latestRunStale bool
+	latestRun      time.Time
 }
 
 // all iterates over the triggers. The loop body may remove the current trigger.

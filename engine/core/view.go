@@ -179,7 +179,7 @@ func nextFire(j *job) time.Time {
 }
 
 func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerView) {
-	views = slices.Grow(views, j.triggers.size)
+	views = slices.Grow(views, int(j.triggers.size))
 	limiter := timesLimiter{query: *q}
 	triggers := j.listedTriggers()
 	if j.partition != nil {

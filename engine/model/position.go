@@ -79,8 +79,8 @@ type Position struct {
 	// the file instead has one Position for each partition, whose Job is the PartitionKey.
 	Partition string `json:"partition,omitempty"`
 	// InheritedThrough is where a partition's trigger began, if it took its schedule from another trigger. The scheduled
-	// times up to then were never its own.
-	InheritedThrough time.Time `json:"inherited_through,omitzero"`
+	// times up to then were never its own. It is nil for other triggers.
+	InheritedThrough *time.Time `json:"inherited_through,omitempty"`
 	// Paging is set if the trigger is paged. Pauses and OrphanCause are set only then. The job's record has the pauses
 	// of other triggers.
 	Paging      *Paging `json:"paging,omitempty"`

@@ -31,25 +31,25 @@ type JobRecord struct {
 	// Added is the job's definition, if it was added at run time. Deleted means that a command then removed it.
 	Added   *config.JobSpec `json:"added,omitempty"`
 	Deleted bool            `json:"retired,omitempty"`
-	// InputNames, InputTypes, IsListener, OnlyWatches and NeedsTrigger are copied from the definition, so that a store
+	// IsListener, OnlyWatches, InputNames, InputTypes and NeedsTrigger are copied from the definition, so that a store
 	// can check a request that an application makes in SQL.
-	InputNames []string `json:"accepts,omitempty"`
+	IsListener bool `json:"listens,omitempty"`
+	// OnlyWatches means that every run of the job needs a watched file.
+	OnlyWatches bool     `json:"only_watches,omitempty"`
+	InputNames  []string `json:"accepts,omitempty"`
 	// InputTypes has the JSON types that each input with a schema allows. The other inputs are text.
 	InputTypes map[string][]string `json:"input_types,omitempty"`
-	IsListener bool                `json:"listens,omitempty"`
-	// OnlyWatches means that every run of the job needs a watched file.
-	OnlyWatches bool `json:"only_watches,omitempty"`
 	// NeedsTrigger is set if a request must name a trigger. It lists the labels to choose from.
 	NeedsTrigger []string `json:"needs_trigger,omitempty"`
 	// RemovedAt is set while the job is not in the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
+	// ForgottenUntil is the latest scheduled time recorded by any added trigger that the sweeper has since deleted. A
+	// trigger that is added later does not run scheduled times up to ForgottenUntil.
+	ForgottenUntil time.Time `json:"forgotten_until,omitzero"`
 	// RenamedTo is the job's current key, if Key is a former key. Moving means that the store still has requests,
 	// history or seen files under the former key.
 	RenamedTo string `json:"renamed_to,omitempty"`
 	Moving    bool   `json:"moving,omitempty"`
-	// ForgottenUntil is the latest scheduled time recorded by any added trigger that the sweeper has since deleted. A
-	// trigger that is added later does not run scheduled times up to ForgottenUntil.
-	ForgottenUntil time.Time `json:"forgotten_until,omitzero"`
 
 	// Paused means that the job is paused, by the config or by a command. PausedByHand and the labels in
 	// PausedTriggers are set by commands, and outlast reloads.

@@ -61,8 +61,8 @@ type Cursor struct {
 
 	// times is the schedule from the position onwards.
 	times *schedule.Schedule
-	// caughtUpAt is when the trigger last started a catch-up run that was past the misfire threshold.
-	caughtUpAt time.Time
+	// caughtUpAt is when the trigger last started a catch-up run that was past the misfire threshold, or nil.
+	caughtUpAt *time.Time
 	// nextIsBeforeStart is set while Next is earlier than the engine's start.
 	nextIsBeforeStart bool
 
@@ -126,9 +126,9 @@ func (c *Cursor) LatestDue() time.Time { return c.latestDueAt(c.env.Now) }
 // MarkStarted moves the position past Next, whose run is starting. The following parameter is the scheduled time after
 // Next, as returned by Select. If remember is true, Next is also added to Position.Ran.
 func (c *Cursor) MarkStarted(following time.Time, remember bool) {
-	c.caughtUpAt = time.Time{}
+	c.caughtUpAt = nil
 	if c.RunsEveryTime() && c.misfired() {
-		c.caughtUpAt = c.env.Now
+		c.caughtUpAt = new(c.env.Now)
 	}
 	if remember {
 		c.Ran = addTime(c.Ran, c.Next)

@@ -208,7 +208,7 @@ func (c *Cursor) AlignWith(other *model.Position) {
 	}
 	c.LoadedAt = other.LoadedAt
 	c.Restart = other.Restart
-	c.InheritedThrough = c.After
+	c.InheritedThrough = new(c.After)
 	c.seek(c.After)
 }
 
@@ -219,7 +219,7 @@ func (c *Cursor) ContinueFrom(other *model.Position) {
 	c.Closed = slices.Clone(other.Closed)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
-	c.InheritedThrough = other.After
+	c.InheritedThrough = new(other.After)
 	c.seek(other.After)
 	c.noteLateCause(AfterDowntime)
 }

@@ -17,7 +17,12 @@ func (c *Cursor) RunsEveryTime() bool {
 
 // WaitingSince returns the timestamp by which due triggers of equal priority are ordered in a queue. A trigger that is
 // catching up goes to the back of the queue after each run, so that it does not starve triggers that are on time.
-func (c *Cursor) WaitingSince() time.Time { return Later(c.oldestLate(), c.caughtUpAt) }
+func (c *Cursor) WaitingSince() time.Time {
+	if c.caughtUpAt == nil {
+		return c.oldestLate()
+	}
+	return Later(c.oldestLate(), *c.caughtUpAt)
+}
 
 // EndWait clears LateSince and WaitReason.
 func (c *Cursor) EndWait() {

@@ -35,7 +35,9 @@ func (c *Cursor) Rewind() {
 		}
 	}
 	c.LastRun = Earlier(c.LastRun, now)
-	c.InheritedThrough = Earlier(c.InheritedThrough, now)
+	if c.InheritedThrough != nil {
+		c.InheritedThrough = new(Earlier(*c.InheritedThrough, now))
+	}
 	if c.RemovedAt.After(now) {
 		c.RemovedAt = now
 		c.GraceEndsAt = Earlier(c.GraceEndsAt, now)
@@ -86,7 +88,10 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 		return 0
 	}
 	now := c.env.Now
-	from := Later(Later(now, JustBefore(c.LoadedAt)), c.InheritedThrough)
+	from := Later(now, JustBefore(c.LoadedAt))
+	if c.InheritedThrough != nil {
+		from = Later(from, *c.InheritedThrough)
+	}
 	kept := c.Gaps[:0]
 	for _, gap := range c.Gaps {
 		if gap.Until.After(now) {
