@@ -11,19 +11,21 @@ import (
 const (
 	// blockedTenant is the partition whose first run never ends.
 	blockedTenant = "blocked"
-	// otherRequests is how many requests are timed. Each of the other partitions gets two of them.
-	otherRequests = 500
+	// otherRequests is how many requests are timed before the queue is filled, and again afterwards.
+	otherRequests = 200
 )
 
 // blockedPartition measures how soon a request starts while another partition of its job has a long queue.
+// The peer is the same measurement before the queue is filled.
 func blockedPartition(b *bench) ([]figure, error) {
 	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
+	const expectedRuns = 1 + 2*otherRequests
 	job := fmt.Sprintf("  - {name: 0, plugin: noop, inputs: [tenant], partition_by: tenant, data: {block: %s}}\n", blockedTenant)
-	if _, err := s.launch(job, 1+otherRequests); err != nil {
+	if _, err := s.launch(job, expectedRuns); err != nil {
 		return nil, err
 	}
 	api := s.engines[0].api
@@ -34,28 +36,41 @@ func blockedPartition(b *bench) ([]figure, error) {
 	if _, err := s.timeRequest(blockedTenant); err != nil {
 		return nil, err
 	}
+	before, err := s.timeOtherRequests("before")
+	if err != nil {
+		return nil, err
+	}
 	if err := s.triggerAll(slices.Repeat([]client.TriggerRequest{tenantRequest(blockedTenant)}, backlog)); err != nil {
 		return nil, err
 	}
 	s.profile("runs")
-	delays := make([]float64, otherRequests)
-	for i := range delays {
-		delays[i], err = s.timeRequest(fmt.Sprint("tenant", i%(otherRequests/2)))
-		if err != nil {
-			return nil, err
-		}
+	delays, err := s.timeOtherRequests("after")
+	if err != nil {
+		return nil, err
 	}
 	blocked, err := api.Partition(s.ctx, "0", blockedTenant)
 	if err != nil {
 		return nil, err
 	}
-	if started := s.runLog.Count(); blocked.Queued != int64(backlog) || started != 1+otherRequests {
-		return nil, fmt.Errorf("%d requests are queued and %d runs started; expected %d and %d", blocked.Queued, started, backlog, 1+otherRequests)
+	if started := s.runLog.Count(); blocked.Queued != int64(backlog) || started != expectedRuns {
+		return nil, fmt.Errorf("%d requests are queued and %d runs started; expected %d and %d", blocked.Queued, started, backlog, expectedRuns)
 	}
 	return []figure{
-		{measure: "request to start, p50", unit: "ms", value: percentile(delays, 50)},
-		{measure: "request to start, worst", unit: "ms", value: slices.Max(delays), target: limit(50)},
+		{measure: "request to start, p50", unit: "ms", value: percentile(delays, 50), peer: peer{"empty queue", percentile(before, 50)}},
+		{measure: "request to start, worst", unit: "ms", value: slices.Max(delays), peer: peer{"empty queue", slices.Max(before)}, target: limit(50)},
 	}, nil
+}
+
+// timeOtherRequests times requests for new partitions whose names have the prefix. Each partition gets two requests.
+func (s *testbed) timeOtherRequests(prefix string) (delays []float64, _ error) {
+	for i := range otherRequests {
+		delay, err := s.timeRequest(fmt.Sprint(prefix, i%(otherRequests/2)))
+		if err != nil {
+			return nil, err
+		}
+		delays = append(delays, delay)
+	}
+	return delays, nil
 }
 
 func tenantRequest(tenant string) client.TriggerRequest {
