@@ -78,8 +78,7 @@ func (p *joinPass) expectsOutcome(query outcomeQuery) bool {
 		return true
 	}
 	queries := []outcomeQuery{query}
-	for i := 0; i < len(queries); i++ {
-		q := queries[i]
+	for _, q := range growing(&queries) {
 		j := p.jobs.byKey[q.job]
 		if len(queries) > maxAncestorsVisited || p.busy[j].overlaps(q.times) || p.hasWorkFor(j, &q) {
 			return true
@@ -191,8 +190,10 @@ func (js *joins) pagedPartitions(instance joinInstance) (keys []string) {
 		return nil
 	}
 	jobs := []*job{instance.follower}
-	for i := 0; i < min(len(jobs), maxAncestorsVisited); i++ {
-		j := jobs[i]
+	for i, j := range growing(&jobs) {
+		if i == maxAncestorsVisited {
+			break
+		}
 		if j.def.PartitionBy != "" {
 			keys = append(keys, model.PartitionKey(j.Key, instance.partition))
 		}

@@ -31,8 +31,11 @@ func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Tim
 // scheduleOfRange returns the schedule, among those of the job's ancestors, that has exactly the record's times, or nil.
 func (c *clockWatcher) scheduleOfRange(record *model.Run) *schedule.Schedule {
 	keys := []string{c.jobs.currentKey(record.Job)}
-	for i := 0; i < min(len(keys), maxAncestorsVisited); i++ {
-		j := c.jobs.byKey[keys[i]]
+	for i, key := range growing(&keys) {
+		if i == maxAncestorsVisited {
+			break
+		}
+		j := c.jobs.byKey[key]
 		if j == nil || !j.active() {
 			continue
 		}

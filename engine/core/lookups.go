@@ -83,8 +83,8 @@ func (l *lookup) keysOf(job string) []string {
 		}
 	}
 	add(l.jobs.currentKey(job))
-	for i := 0; i < len(keys); i++ { // The list grows.
-		for _, related := range l.relatedKeys(keys[i]) {
+	for _, key := range growing(&keys) {
+		for _, related := range l.relatedKeys(key) {
 			add(related)
 		}
 	}

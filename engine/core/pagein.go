@@ -111,8 +111,8 @@ func (l *rowLoader) activate() {
 	if len(l.jobs.pendingPartitions)+len(l.rows.pendingTriggers) == 0 {
 		return
 	}
-	for i := 0; i < len(l.jobs.pendingPartitions); i++ { // The list can grow.
-		l.activateStoredPartition(l.jobs.pendingPartitions[i])
+	for _, p := range growing(&l.jobs.pendingPartitions) {
+		l.activateStoredPartition(p)
 	}
 	l.jobs.pendingPartitions = reuse(l.jobs.pendingPartitions)
 	for _, t := range l.rows.pendingTriggers {

@@ -173,7 +173,8 @@ func (s *rowSaver) savePartition(p *job) {
 	default:
 		s.pagePartition(p, inUse)
 	}
-	state.stored = (state.stored || p.dirty) && !(state.discarded && p.forgotten)
+	deleted := state.discarded && p.forgotten
+	state.stored = (state.stored || p.dirty) && !deleted
 	if totals := partitionTotalsOf(p); totals != state.counted {
 		state.parent.rows.Partitions.Add(state.counted, -1)
 		state.parent.rows.Partitions.Add(totals, 1)
@@ -186,14 +187,14 @@ func (s *rowSaver) savePartition(p *job) {
 }
 
 // isPageable reports whether the partition may leave memory. One that has its own triggers may not.
-func (p *job) isPageable() bool {
-	return p.triggers.size == 0 && p.RenamedTo == "" && (!p.active() || !p.def.FansOut())
+func (j *job) isPageable() bool {
+	return j.triggers.size == 0 && j.RenamedTo == "" && (!j.active() || !j.def.FansOut())
 }
 
 // hasNothingToStore reports whether a new partition can do without a record. The records of its running runs name it.
-func (p *job) hasNothingToStore() bool {
-	isNew := p.Last.Run == 0 && p.StateVersion == 0 && p.Blocking.Run == 0 && !p.PausedByHand
-	return isNew && p.Queued == 0 && len(p.runs) == p.assignedRuns && (p.Activity == nil || p.Activity.ResumedAt.IsZero())
+func (j *job) hasNothingToStore() bool {
+	isNew := j.Last.Run == 0 && j.StateVersion == 0 && j.Blocking.Run == 0 && !j.PausedByHand
+	return isNew && j.Queued == 0 && len(j.runs) == j.assignedRuns && (j.Activity == nil || j.Activity.ResumedAt.IsZero())
 }
 
 // isObsolete reports whether an idle partition has nothing that a later run would need.
@@ -203,11 +204,11 @@ func (s *rowSaver) isObsolete(p *job) bool {
 }
 
 // deletableSince returns the time from which history.keep counts until the partition is deleted, or zero for never.
-func (p *job) deletableSince() time.Time {
-	if p.Activity == nil || !p.Activity.Idle || p.userState != nil || p.PausedByHand {
+func (j *job) deletableSince() time.Time {
+	if j.Activity == nil || !j.Activity.Idle || j.userState != nil || j.PausedByHand {
 		return time.Time{}
 	}
-	return cursor.Later(p.Activity.At, p.Activity.NextAt)
+	return cursor.Later(j.Activity.At, j.Activity.NextAt)
 }
 
 func (s *rowSaver) deletePartition(p *job) {

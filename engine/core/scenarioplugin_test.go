@@ -51,7 +51,7 @@ func (s *scenario) parseResult(ticket model.Ticket, args []string) model.Result 
 		result.Reason = event.ReasonError
 	}
 	parts := strings.Split(strings.Join(args[1:], " "), "+")
-	for _, setting := range strings.Fields(parts[0]) {
+	for setting := range strings.FieldsSeq(parts[0]) {
 		switch key, value, _ := strings.Cut(setting, "="); key {
 		case "state", "checkpointed":
 			result.State = []byte(value)

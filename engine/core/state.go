@@ -297,14 +297,13 @@ func (s *State) updateIndexes() {
 		}
 	}
 	// A job's totals depend on its partitions, so those come first. Each of these loops can add jobs to the list.
-	for i := 0; s.rows.owners.Len() > 0 && i < len(step.touchedJobs); i++ {
-		if p := step.touchedJobs[i]; p.partition != nil {
+	for _, p := range growing(&step.touchedJobs) {
+		if p.partition != nil {
 			s.jobs.reindexPausesIfChanged(p)
 			s.saver.savePartition(p)
 		}
 	}
-	for i := 0; i < len(step.touchedJobs); i++ {
-		j := step.touchedJobs[i]
+	for _, j := range growing(&step.touchedJobs) {
 		if j.rows != nil && !j.forgotten {
 			s.saver.saveOwner(j)
 			s.health.updatePartitionAlerts(j)

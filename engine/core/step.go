@@ -1,6 +1,7 @@
 package core
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -147,6 +148,15 @@ func reuse[T any](list []T) []T {
 	}
 	clear(list) // The items may point to large inputs or output.
 	return list[:0]
+}
+
+// growing iterates over a list, including the items that the loop's body appends to it.
+func growing[T any](list *[]T) iter.Seq2[int, T] {
+	return func(yield func(int, T) bool) {
+		for i := 0; i < len(*list) && yield(i, (*list)[i]); {
+			i++
+		}
+	}
 }
 
 // changeMarks says what the current step has done to a job or trigger.

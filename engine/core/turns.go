@@ -118,8 +118,7 @@ func (t *turnTable) noteStart(w *waiter) {
 
 // fillVacancies finds a new contender for each job that has lost its own. It reports whether it enqueued any waiter.
 func (d *dispatcher) fillVacancies() (enqueued bool) {
-	for i := 0; i < len(d.turns.vacant); i++ { // The list can grow.
-		q := d.turns.vacant[i]
+	for _, q := range growing(&d.turns.vacant) {
 		for q.contender == nil && q.rest.len() > 0 {
 			enqueued = true
 			if w := q.rest.pop(); w.kind == forBlockedTriggers {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -206,15 +207,15 @@ func (t *tryCommand) showChanges(result *model.Result) {
 }
 
 func describeRequest(c *model.Command) string {
-	text := c.Job
+	parts := []string{c.Job}
 	if !c.At.IsZero() {
-		text += ", for " + event.FormatTime(c.At)
+		parts = append(parts, "for "+event.FormatTime(c.At))
 	}
 	if c.Key != "" {
-		text += ", key " + c.Key
+		parts = append(parts, "key "+c.Key)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
-		text += ", " + name + "=" + c.Inputs.Text(name)
+		parts = append(parts, name+"="+c.Inputs.Text(name))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }

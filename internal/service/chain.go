@@ -60,7 +60,7 @@ func (s *Service) Chain(ctx context.Context, q client.ChainQuery) (client.Chain,
 		}
 	}
 	search.add(&chainMember{def: def, partition: q.Partition, first: at, last: at})
-	for i := 0; i < len(search.members); i++ { // The list grows during the loop.
+	for i := 0; i < len(search.members); i++ { //nolint:intrange // The list grows during the loop.
 		member := search.members[i]
 		if !at.IsZero() {
 			if err := member.readOutcome(ctx, s.store); err != nil {

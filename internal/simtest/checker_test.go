@@ -193,6 +193,11 @@ func (c *checker) noteRecord(record model.Run) {
 	if known && !old.Status.Final() && record.Status.Final() && (record.Status != model.Skipped || record.CountsAsSuccess()) && record.Attempt > 0 {
 		c.noteOutcome(record)
 	}
+	c.noteStatus(record, old, known)
+}
+
+// noteStatus checks and counts a record by its status. If known is set, old is its previous version.
+func (c *checker) noteStatus(record, old model.Run, known bool) {
 	switch record.Status {
 	case model.Running:
 		// A timer that was queued again has already been due, even if the clock has since been set back.

@@ -14,7 +14,7 @@ func (c *checker) checkHistory(records []model.Run) {
 	of := map[*triggerLog][]model.Run{}
 	for _, record := range records {
 		job := c.activeJob(originalKey(record.Job))
-		if job != nil && job.Key != record.Job && !(c.mayExpire() && c.wasRemoved[originalKey(job.Key)]) {
+		if job != nil && job.Key != record.Job && (!c.mayExpire() || !c.wasRemoved[originalKey(job.Key)]) {
 			c.fail("a record is still under the former key %s", record.Job)
 		}
 		// The requests and retries of a value that has left for_each wait for its return.
