@@ -225,6 +225,16 @@ func freeAddress(tb testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(tb, err)
 	defer listener.Close()
+	// A port that is merely closed can be given to another test before the server binds it. A connection that the
+	// listening side closes first leaves the port in TIME_WAIT for a minute. The kernel then gives it to nobody else,
+	// and the server can still bind it, because it sets SO_REUSEADDR.
+	client, err := net.Dial("tcp", listener.Addr().String())
+	must(tb, err)
+	defer client.Close()
+	accepted, err := listener.Accept()
+	must(tb, err)
+	must(tb, accepted.Close())
+	_, _ = client.Read(make([]byte, 1)) // It returns when the other side has closed.
 	return listener.Addr().String()
 }
 
