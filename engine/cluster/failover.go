@@ -26,6 +26,8 @@ type failover struct {
 	isLeader bool
 	// wasLeader is the value that isLeader had before the server changed.
 	wasLeader bool
+	// commitUsedReads is the value that term.hasUnverifiedReads had when the node last sent a commit.
+	commitUsedReads bool
 	// changedAt is the uptime at which the node found the current server, or found that commits were lost.
 	changedAt time.Duration
 	// mayHaveLostCommits is true if the change at changedAt may have lost commits. It is false after a mere restart of the server.
@@ -144,16 +146,32 @@ func (n *Node) beginRecovery(view *store.ClusterView) {
 		n.resendResult(f.unreported[i].Ticket)
 	}
 	n.stepDown()
-	// Other nodes may have acted on a commit whose outcome is unknown. Replaying it is safe if no other node has led since.
-	if entry := n.journal.unconfirmed(); entry != nil && entry.previous == f.latest && f.wasLeader {
-		n.confirmCommit(entry.id())
-	}
+	n.decideUnconfirmed(view)
 	if r := n.roster; r != nil && r.Digest != view.Digest {
 		n.triedRevision = 0 // The revision's number may have been used for another file.
 		if r.Digest == n.file.Digest && view.Revision <= r.Revision {
 			n.PublishConfig(n.file, store.OnChange)
 		}
 	}
+}
+
+// decideUnconfirmed decides whether to replay a commit whose outcome is unknown. Other nodes may have acted on it.
+// Replaying it is safe if no other node has led since, and if it cannot be based on outdated records from the new server.
+func (n *Node) decideUnconfirmed(view *store.ClusterView) {
+	f := &n.failover
+	entry := n.journal.unconfirmed()
+	if entry == nil || entry.previous != f.latest || !f.wasLeader {
+		return
+	}
+	// Another node may already have replayed the commits of an earlier leader.
+	serverWasCurrent := view.Position.Commit == entry.previous && entry.previous.Session == entry.id().Session
+	if f.commitUsedReads && !serverWasCurrent {
+		// The commit is replayed only if another node has seen it. A silent node may have, so this node cannot promise
+		// that it knows the latest commit.
+		f.wasLeader = false
+		return
+	}
+	n.confirmCommit(entry.id())
 }
 
 // nextReport returns the reported runs for the node's next message.

@@ -33,6 +33,9 @@ type term struct {
 	restores bool
 	// established is true once the term's first commit has succeeded.
 	established bool
+	// hasUnverifiedReads is true if the leader has read records since its last confirmed commit. Only a commit shows
+	// that they came from the term's server.
+	hasUnverifiedReads bool
 	// steppedAt is the uptime of the last step.
 	steppedAt time.Duration
 
@@ -214,6 +217,7 @@ func (n *Node) noteCommitted(batch *core.Batch) {
 	t := n.term
 	if batch.NeedsCommit {
 		t.lastCommit = commitOf(&batch.Changes.Ledger)
+		t.hasUnverifiedReads = false
 		n.confirmCommit(t.lastCommit)
 	}
 	for _, audit := range batch.Audits {

@@ -60,6 +60,7 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 	defer n.keepLease()()
 	n.failover.isLeader = true
 	n.journal.add(t.lastCommit, &batch.Changes, t.step.consumed, n.opts.Clock().Uptime)
+	n.failover.commitUsedReads = t.hasUnverifiedReads
 	err = s.Decide(ctx, epoch, decision)
 	if errors.Is(err, store.ErrFenced) {
 		n.journal.dropUnconfirmed()
@@ -67,67 +68,73 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 	return err
 }
 
+// beginRead must be called before each read for a step. The caller defers the result.
+func (s *termStore) beginRead() (end func()) {
+	s.term.hasUnverifiedReads = true
+	return s.node.keepLease()
+}
+
 func (s *termStore) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Queued(ctx, job, after, limit)
 }
 
 func (s *termStore) Run(ctx context.Context, id event.RunID) (model.Run, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Run(ctx, id)
 }
 
 func (s *termStore) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Keyed(ctx, keys...)
 }
 
 func (s *termStore) DueJoins(ctx context.Context, until time.Time, limit int) ([]model.JoinRow, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.DueJoins(ctx, until, limit)
 }
 
 func (s *termStore) NearestJoins(ctx context.Context, keys ...model.JoinKey) ([]model.JoinRow, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.NearestJoins(ctx, keys...)
 }
 
 func (s *termStore) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Runs(ctx, filter)
 }
 
 func (s *termStore) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Files(ctx, job)
 }
 
 func (s *termStore) Triggers(ctx context.Context, names ...model.TriggerName) ([]model.Position, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Triggers(ctx, names...)
 }
 
 func (s *termStore) Partitions(ctx context.Context, keys ...string) ([]model.StoredPartition, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.Partitions(ctx, keys...)
 }
 
 func (s *termStore) DueTriggers(ctx context.Context, filter store.DueFilter) ([]model.Position, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.DueTriggers(ctx, filter)
 }
 
 func (s *termStore) DuePartitions(ctx context.Context, filter store.DueFilter) ([]model.WakeCursor, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.DuePartitions(ctx, filter)
 }
 
 func (s *termStore) ListTriggers(ctx context.Context, filter store.TriggerFilter) ([]model.Position, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.ListTriggers(ctx, filter)
 }
 
 func (s *termStore) ListPartitions(ctx context.Context, filter store.PartitionFilter) ([]model.JobRecord, error) {
-	defer s.node.keepLease()()
+	defer s.beginRead()()
 	return s.Cluster.ListPartitions(ctx, filter)
 }
