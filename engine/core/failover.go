@@ -178,7 +178,7 @@ func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerI
 	}
 	at := report.ScheduledAt
 	t := j.findTrigger(report.Trigger, func(t *trigger) bool {
-		return t.Spec != nil && (t.NoteReported(at) || t.RemoveFromRestoredGap(at))
+		return t.Spec != nil && (t.NoteReported(at) || t.RemoveFromGap(at))
 	})
 	if t == nil {
 		return 0

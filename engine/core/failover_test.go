@@ -139,3 +139,15 @@ func TestAReportedRunKeepsALockThatItsJobNoLongerNames(t *testing.T) {
 		t.Errorf("the lock is held by %q", holders)
 	}
 }
+
+func TestAReportReplacesTheRecordOfATriggerThatALostCommitPutBack(t *testing.T) {
+	f := afterLostCommits(t)
+	f.node.Now = f.midnight
+	f.lead(`jobs: [{name: a, command: x}]`, core.Identity{Session: 2})
+	f.step()
+	f.node.Now = f.midnight.Add(210 * time.Second)
+	f.lead(everyMinute, core.Identity{Session: 3, LostThrough: 9})
+	f.reportSuccess(2 * time.Minute)
+	f.step()
+	f.wantRecords("a", "1m0s x1 skipped", "2m0s x1 succeeded", "3m0s x1 skipped")
+}

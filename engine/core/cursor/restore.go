@@ -36,11 +36,12 @@ func (c *Cursor) NoteReported(at time.Time) bool {
 	return true
 }
 
-// RemoveFromRestoredGap removes a scheduled time from a record of times that were skipped because of a restore. Call
-// it when a node reports that it did run that time. It returns false if no such record contains the time.
-func (c *Cursor) RemoveFromRestoredGap(at time.Time) bool {
+// RemoveFromGap removes a scheduled time from a record of missed or skipped times. Call it when a node reports that it
+// did run that time. It returns false if no such record contains the time. The record's reason need not be the restore:
+// a lost commit may have reactivated a trigger that the store has as removed.
+func (c *Cursor) RemoveFromGap(at time.Time) bool {
 	i := slices.IndexFunc(c.Gaps, func(gap model.Gap) bool {
-		return gap.Reason == event.ReasonRestored && !at.Before(gap.First) && !at.After(gap.Last)
+		return gap.Reason != event.ReasonVetoed && !at.Before(gap.First) && !at.After(gap.Last)
 	})
 	times := c.AllTimes()
 	if next, _ := times.Next(JustBefore(at)); i < 0 || !next.Equal(at) {
