@@ -135,6 +135,7 @@ func (t *jobTable) load(record *model.JobRecord) *job {
 	j.JobRecord = *record
 	if j.partition != nil {
 		j.partition.stored = true
+		j.partition.lastStart = storedTurn(record)
 	}
 	t.loadPauses(j)
 	return j

@@ -1,5 +1,7 @@
 package core
 
+import "github.com/sidereal-scheduler/sidereal/engine/model"
+
 // Jobs of equal priority take turns at slots and limits, so that one job's backlog cannot starve the others.
 // Only one waiter of a job, its contender, is in the queue of a pool or a limit. The contender ranks as if it had
 // become due no earlier than the job's latest start. The partitions of a job take turns in the same way.
@@ -20,6 +22,15 @@ type turnQueue struct {
 type turn struct {
 	// at is in Unix milliseconds. number orders the starts within one millisecond.
 	at, number int64
+}
+
+// storedTurn estimates the last turn of a partition that is read from the store, from the end of its latest run.
+// Otherwise a partition that leaves memory between its runs would always rank before those that stay.
+func storedTurn(record *model.JobRecord) turn {
+	if record.Activity == nil || record.Activity.Trigger == "" {
+		return turn{}
+	}
+	return turn{at: record.Activity.At.UnixMilli(), number: 1}
 }
 
 // delay returns r, moved behind all waiters that were due at the time of the turn.
