@@ -62,7 +62,10 @@ func (c *checker) checkAlive(a *triggerLog, records []model.Run) {
 	}
 	for _, r := range records {
 		// Under overlap: skip, another trigger with the same times may rightly take them all.
-		if (!r.StartedAt.IsZero() || r.Reason == event.ReasonOverlap) && c.now().Sub(r.LastAt).Abs() < time.Hour {
+		// Another trigger may also have run them all while the clock was ahead.
+		_, jobRan := c.ran[jobTime{a.job, r.LastAt.UnixMilli()}]
+		alreadyRan := jobRan && r.Reason == event.ReasonRemoved
+		if (!r.StartedAt.IsZero() || r.Reason == event.ReasonOverlap || alreadyRan) && c.now().Sub(r.LastAt).Abs() < time.Hour {
 			return
 		}
 	}
