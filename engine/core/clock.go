@@ -8,6 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // maxDrift is how far the wall clock may get ahead of the monotonic clock in one step and still be trusted.
@@ -142,6 +143,7 @@ func (c *clockWatcher) continueWithdrawal(page []model.Run) {
 	progress := &c.Ledger.Withdrawal
 	for i := range page {
 		c.triggers.withdrawRecord(&page[i], progress.After)
+		c.withdrawInheritedRecord(&page[i], progress.After)
 		c.withdrawSkippedJoin(&page[i], progress.After)
 	}
 	switch {
@@ -153,4 +155,48 @@ func (c *clockWatcher) continueWithdrawal(page []model.Run) {
 	default:
 		*progress = model.Withdrawal{}
 	}
+}
+
+// withdrawInheritedRecord removes the future times from a record that a job made before its partitions took over the
+// trigger, because the partitions will have those times.
+func (c *clockWatcher) withdrawInheritedRecord(record *model.Run, rewoundTo time.Time) {
+	j := c.jobs.byKey[c.jobs.currentKey(record.Job)]
+	if j == nil || record.Partition != "" || record.TriggerID == 0 || !record.LastAt.After(rewoundTo) || !record.StartedAt.IsZero() {
+		return
+	}
+	if j.triggerWithID(record.TriggerID) != nil {
+		return
+	}
+	var successor *trigger
+	for p := range j.partitionsInMemory() {
+		for t := range p.triggers.all() {
+			if t.Inherited != nil && t.Inherited.From == record.TriggerID && t.Spec != nil {
+				t.WithdrawInherited(record, rewoundTo)
+				c.triggers.resetTimer(t)
+				successor = t
+			}
+		}
+	}
+	if successor != nil {
+		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return successor.TimesOfRange(record.ScheduledAt) })
+	}
+}
+
+// truncateRecord removes the times after rewoundTo from a record that no cursor owns, and deletes it if none remain.
+// If findTimes returns nil, only the record's first time is kept.
+func (c *clockWatcher) truncateRecord(record *model.Run, rewoundTo time.Time, findTimes func() *schedule.Schedule) {
+	if record.ScheduledAt.After(rewoundTo) {
+		c.batch.Changes.Withdrawn = append(c.batch.Changes.Withdrawn, record.ID)
+		return
+	}
+	shortened := *record
+	shortened.Job = c.jobs.currentKey(record.Job) // This step may have moved the record.
+	shortened.Count = 1
+	shortened.LastAt = record.ScheduledAt
+	if times := findTimes(); times != nil {
+		further, last := times.Span(record.ScheduledAt, rewoundTo)
+		shortened.Count += further
+		shortened.LastAt = cursor.Later(last, record.ScheduledAt)
+	}
+	c.writeRecord(&shortened)
 }

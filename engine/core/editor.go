@@ -197,7 +197,10 @@ func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	}
 	if t.Removed() {
 		if own := t.takeOverFromJob(); own != nil {
-			t.set().update(t, func() { t.RenewGracePeriod(own.After) })
+			t.set().update(t, func() {
+				t.RenewGracePeriod(own.After)
+				t.InheritRuns(&own.Position)
+			})
 		}
 		t.set().update(t, func() { t.Reactivate(j.triggers.lastRun(), e.triggersWithRuns(j)) })
 		e.changes.addTriggerAdded(t)

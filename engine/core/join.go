@@ -186,17 +186,9 @@ func (p *joinPass) load(stored *model.JoinRow) *joinRow {
 		return p.series[stored.Series][i]
 	}
 	row := &joinRow{JoinKey: stored.JoinKey, JoinParent: stored.Parent.Clone(), wakeAt: stored.WakeAt}
-	if row.Rewinds != p.Ledger.Corrections.Rewinds && !row.Open && !row.Succeeded {
-		// The clock has jumped back since, so these times may be scheduled again.
-		row.Range = nil
-		row.Failures = nil
-		row.Skipped = false
-	}
-	if row.Rewinds != p.Ledger.Corrections.Rewinds && row.At.After(row.UpdatedAt) {
-		row.Skipped = false // The follower's skipped record was in the future, and has been withdrawn.
-	}
-	if r := row.Range; row.Rewinds != p.Ledger.Corrections.Rewinds && r != nil && r.Recorded && r.LastAt.After(row.UpdatedAt) {
-		row.Range = nil // Its record has been shortened, so it no longer covers later outcomes.
+	if row.Rewinds != p.Ledger.Corrections.Rewinds {
+		row.rewind()
+		row.Rewinds = p.Ledger.Corrections.Rewinds
 	}
 	p.series[stored.Series] = slices.Insert(p.series[stored.Series], i, row)
 	return row
@@ -232,13 +224,22 @@ func (p *joinPass) save(row *joinRow, delay time.Duration) {
 func (p *joinPass) close(row *joinRow, within time.Duration) {
 	row.Open = false
 	row.WaitingFor = ""
-	p.save(row, p.Config.History.Keep+within)
+	delay := p.Config.History.Keep + within
+	if row.Ran && row.Skipped && row.At.After(p.trusted) {
+		// The clock may be ahead. If it is corrected, the skipped record is withdrawn, and the row needs another check.
+		delay = min(delay, row.At.Sub(p.trusted))
+	}
+	p.save(row, delay)
 }
 
 // expire deletes a closed row that is due, unless this step has changed it or history.keep has been increased.
+// It reopens a row whose skipped record was withdrawn, because the parent will not run for that time again.
 func (p *joinPass) expire(row *joinRow) {
 	switch left := row.UpdatedAt.Add(p.Config.History.Keep).Sub(p.trusted); {
 	case row.changed:
+	case left > 0 && row.Ran && !row.Skipped && !row.Used:
+		row.Open = true
+		p.save(row, 0)
 	case left > 0:
 		p.save(row, min(left, p.Config.History.Keep))
 	default:

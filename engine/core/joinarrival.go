@@ -153,6 +153,8 @@ func (p *joinPass) updateRow(row *joinRow, target *joinTarget, arrival *model.Jo
 	if row.Used {
 		return
 	}
+	notRun := arrival.Status == model.Missed || arrival.Status == model.Skipped && arrival.Reason != event.ReasonNothingToDo
+	row.Ran = row.Ran || !notRun
 	partition := ""
 	if target.parent.AllPartitions {
 		partition = target.source.partition

@@ -12,19 +12,24 @@ import (
 // withdrawSkippedJoin is called after the clock has jumped back to rewoundTo. It removes any later scheduled times from a
 // join's skipped record, because its parents will have those times again.
 func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Time) {
-	switch {
-	case record.Reason != event.ReasonUpstream || !record.LastAt.After(rewoundTo):
-	case record.ScheduledAt.After(rewoundTo):
-		c.batch.Changes.Withdrawn = append(c.batch.Changes.Withdrawn, record.ID)
-	default:
-		shortened := *record
-		shortened.Job = c.jobs.currentKey(record.Job) // This step may have moved the record.
-		shortened.Count = 1
-		shortened.LastAt = record.ScheduledAt
-		if times := c.scheduleOfRange(record); times != nil {
-			shortened.Count, shortened.LastAt = times.Span(cursor.JustBefore(record.ScheduledAt), rewoundTo)
-		}
-		c.writeRecord(&shortened)
+	if record.Reason == event.ReasonUpstream && record.LastAt.After(rewoundTo) {
+		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return c.scheduleOfRange(record) })
+	}
+}
+
+// rewind updates a row that was stored before the clock jumped back.
+func (row *joinRow) rewind() {
+	if !row.Open && !row.Ran {
+		// These times may be scheduled again.
+		row.Range = nil
+		row.Failures = nil
+		row.Skipped = false
+	}
+	if row.At.After(row.UpdatedAt) {
+		row.Skipped = false // The follower's skipped record was in the future, and has been withdrawn.
+	}
+	if r := row.Range; r != nil && r.Recorded && r.LastAt.After(row.UpdatedAt) {
+		row.Range = nil // Its record has been shortened, so it no longer covers later outcomes.
 	}
 }
 

@@ -118,6 +118,8 @@ type JoinParent struct {
 	Failures map[string]string `json:"failures,omitempty"`
 	// NothingToDo means that a run had nothing to do.
 	NothingToDo bool `json:"nothing_to_do,omitempty"`
+	// Ran means that the row has the outcome of a run. Unlike a missed or skipped time, it stays if the clock jumps back.
+	Ran bool `json:"ran,omitempty"`
 	// Range is set if later times were missed or skipped together with this one.
 	Range *JoinRange `json:"range,omitempty"`
 

@@ -78,14 +78,24 @@ type Position struct {
 	// Partition is the partition that an added trigger's inputs name. Job is then still the job's own key. A trigger in
 	// the file instead has one Position for each partition, whose Job is the PartitionKey.
 	Partition string `json:"partition,omitempty"`
-	// InheritedThrough is where a partition's trigger began, if it took its schedule from another trigger. The scheduled
-	// times up to then were never its own. It is nil for other triggers.
-	InheritedThrough *time.Time `json:"inherited_through,omitempty"`
+	// Inherited is set if a partition's trigger took its schedule from another trigger.
+	Inherited *Inheritance `json:"inherited,omitempty"`
 	// Paging is set if the trigger is paged. Pauses and OrphanCause are set only then. The job's record has the pauses
 	// of other triggers.
 	Paging      *Paging `json:"paging,omitempty"`
 	Pauses      []Pause `json:"pauses,omitempty"`
 	OrphanCause string  `json:"orphan_cause,omitempty"`
+}
+
+// Inheritance is what a partition's trigger must know about the time before it began, in case the clock jumps back.
+// Copies of a position share it, so it is replaced instead of modified.
+type Inheritance struct {
+	// Through is where the trigger began. The scheduled times up to then were never its own.
+	Through time.Time `json:"through,omitzero"`
+	// From is the job's own trigger, if the partition has taken over from it. Runs holds the time ranges in which that
+	// trigger ran.
+	From TriggerID `json:"from,omitempty"`
+	Runs TimeSet   `json:"runs,omitempty"`
 }
 
 // IntervalRestart describes an interval schedule that has been restarted. Start is its new start. Left is

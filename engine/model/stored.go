@@ -257,9 +257,9 @@ type Changes struct {
 	Audit []AuditEntry
 }
 
-// Empty reports whether there is nothing to commit. It ignores Ledger and Withdrawn.
+// Empty reports whether there is nothing to commit. It ignores Ledger.
 func (c *Changes) Empty() bool {
-	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.UserStates)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
+	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.Withdrawn)+len(c.UserStates)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
 		len(c.TriggerOutcomes)+len(c.ForgottenJobs)+len(c.ForgottenPositions)+len(c.Joins)+len(c.ForgottenJoins)+len(c.Audit) == 0
 }
 

@@ -1,7 +1,6 @@
 package simtest
 
 import (
-	"maps"
 	"reflect"
 	"time"
 
@@ -108,19 +107,11 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 	}
 	if c.clock.Sub(c.now()) > 24*time.Hour {
 		c.jumpedBackAt = c.now()
-		// The join's skipped records of future times are withdrawn or shortened, even if they also covered a parent's run.
-		maps.DeleteFunc(c.join.outcomes, func(id event.RunID, _ bool) bool {
-			return c.endCommittedAt[id].After(c.now()) || c.records[id].LastAt.After(c.now())
-		})
 		for _, a := range c.allTriggers {
 			a.removed = earliest(a.removed, c.now())
 			a.since = earliest(a.since, c.now())
 			// The records of a deleted trigger are not withdrawn, because nothing could schedule their times again.
-			a.rewound = a.rewound || a.deletedAt.After(c.now()) || a.predecessor != nil && a.predecessor.deletedAt.After(c.now())
-			if a.predecessor != nil {
-				// The partition may now run a future time that its job ran before it had partitions.
-				maps.DeleteFunc(a.ran, func(at int64, _ bool) bool { return a.predecessor.ran[at] && milli(at).After(c.now()) })
-			}
+			a.rewound = a.rewound || a.deletedAt.After(c.now())
 			if a.def.Schedule.FromFinish() {
 				// Its interval counts from the new time, so it may reach an instant that it has had before.
 				a.rewound = true

@@ -208,7 +208,7 @@ func (c *Cursor) AlignWith(other *model.Position) {
 	}
 	c.LoadedAt = other.LoadedAt
 	c.Restart = other.Restart
-	c.InheritedThrough = new(c.After)
+	c.editInherited().Through = c.After
 	c.seek(c.After)
 }
 
@@ -216,10 +216,43 @@ func (c *Cursor) AlignWith(other *model.Position) {
 func (c *Cursor) ContinueFrom(other *model.Position) {
 	c.LoadedAt = other.LoadedAt
 	c.Restart = other.Restart
-	c.Closed = slices.Clone(other.Closed)
+	c.InheritRuns(other)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
-	c.InheritedThrough = new(other.After)
+	c.editInherited().Through = other.After
 	c.seek(other.After)
 	c.noteLateCause(AfterDowntime)
+}
+
+// InheritRuns keeps the cursor from repeating the times that another cursor of the same schedule has run, if the clock
+// jumps back or has already done so.
+func (c *Cursor) InheritRuns(other *model.Position) {
+	inherited := c.editInherited()
+	inherited.From = other.ID
+	for _, closed := range other.Closed {
+		c.Closed = withRange(c.Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
+	}
+	if other.LastRun.IsZero() {
+		return
+	}
+	ran := model.TimeSet{wholeRange(other.LoadedAt, other.LastRun)}
+	for _, gap := range other.Gaps {
+		ran = withoutRange(ran, gap.From.Add(time.Millisecond), gap.Until)
+	}
+	inherited.Runs = union(inherited.Runs, ran)
+}
+
+// inherited returns Position.Inherited, or the zero value if that is nil.
+func (c *Cursor) inherited() model.Inheritance {
+	if c.Inherited == nil {
+		return model.Inheritance{}
+	}
+	return *c.Inherited
+}
+
+// editInherited replaces Position.Inherited with a copy that the caller may modify.
+func (c *Cursor) editInherited() *model.Inheritance {
+	c.Inherited = new(c.inherited())
+	c.Inherited.Runs = slices.Clone(c.Inherited.Runs)
+	return c.Inherited
 }

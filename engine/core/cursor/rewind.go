@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // ClockJump is the smallest change of the clock that is treated as a fault.
@@ -35,8 +36,8 @@ func (c *Cursor) Rewind() {
 		}
 	}
 	c.LastRun = Earlier(c.LastRun, now)
-	if c.InheritedThrough != nil {
-		c.InheritedThrough = new(Earlier(*c.InheritedThrough, now))
+	if c.inherited().Through.After(now) {
+		c.editInherited().Through = now
 	}
 	if c.RemovedAt.After(now) {
 		c.RemovedAt = now
@@ -70,6 +71,29 @@ func (c *Cursor) WithdrawRecord(record *model.Run, rewoundTo time.Time) bool {
 	return true
 }
 
+// WithdrawInherited is like WithdrawRecord, for a record of the trigger that this one has taken over from. It does not
+// change the record, which several cursors share.
+func (c *Cursor) WithdrawInherited(record *model.Run, rewoundTo time.Time) {
+	first := Later(record.ScheduledAt, Later(rewoundTo, c.After).Add(time.Millisecond))
+	if first.After(record.LastAt) {
+		return
+	}
+	c.Closed = withoutRange(c.Closed, first, record.LastAt)
+	inherited := c.editInherited()
+	inherited.Runs = withoutRange(inherited.Runs, first, record.LastAt)
+	c.findNext()
+	c.recorder.SavePosition()
+}
+
+// TimesOfRange returns the schedule of a record of missed or skipped times that begins at first.
+func (c *Cursor) TimesOfRange(first time.Time) *schedule.Schedule {
+	times := c.Spec.Bind(c.LoadedAt)
+	if c.Spec.Elapsed() > 0 {
+		return times.Restart(first, -1) // The interval may have been restarted since.
+	}
+	return times
+}
+
 // RanBeforeRewind reports whether the given scheduled time already ran before the clock jumped back.
 func (c *Cursor) RanBeforeRewind(at time.Time) bool {
 	if _, closed := findStride(c.Closed, at); !closed {
@@ -89,9 +113,7 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	}
 	now := c.env.Now
 	from := Later(now, JustBefore(c.LoadedAt))
-	if c.InheritedThrough != nil {
-		from = Later(from, *c.InheritedThrough)
-	}
+	from = Later(from, c.inherited().Through)
 	kept := c.Gaps[:0]
 	for _, gap := range c.Gaps {
 		if gap.Until.After(now) {
@@ -108,6 +130,9 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	}
 	c.Gaps = kept
 	c.markPassed(from, c.After)
+	for _, ran := range c.inherited().Runs {
+		c.markPassed(Later(now, model.FromMillis(ran.First-1)), model.FromMillis(ran.Last))
+	}
 	return withdrawn
 }
 
@@ -119,11 +144,7 @@ func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
 		c.recorder.Withdraw(gap.Run)
 		return
 	}
-	times := c.Spec.Bind(c.LoadedAt)
-	if c.Spec.Elapsed() > 0 {
-		times = times.Restart(gap.First, -1) // The interval may have been restarted since.
-	}
-	afterFirst, last := times.Span(gap.First, Earlier(gap.Last, through))
+	afterFirst, last := c.TimesOfRange(gap.First).Span(gap.First, Earlier(gap.Last, through))
 	gap.Count = 1 + afterFirst
 	gap.Last = Later(last, gap.First)
 	gap.Until = gap.Last
@@ -146,7 +167,7 @@ func (c *Cursor) markPassed(after, through time.Time) {
 		first = next
 	}
 	if !first.After(through) {
-		c.Closed = append(withoutRange(c.Closed, first, through), wholeRange(first, through))
+		c.Closed = withRange(c.Closed, first, through)
 	}
 }
 

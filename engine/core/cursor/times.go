@@ -82,6 +82,11 @@ func union(set, other model.TimeSet) model.TimeSet {
 	return set
 }
 
+// withRange adds the interval [first, last] to a set of continuous ranges.
+func withRange(set model.TimeSet, first, last time.Time) model.TimeSet {
+	return append(withoutRange(set, first, last), wholeRange(first, last))
+}
+
 // withoutRange removes the interval [first, last] from a set of continuous ranges. The result may exceed maxStrides.
 // Merging ranges would add scheduled times to the set, and those would then neither run nor be recorded.
 func withoutRange(set model.TimeSet, first, last time.Time) model.TimeSet {

@@ -91,9 +91,7 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	optional(&o, "taken", &p.RanByOthers, len(p.RanByOthers) > 0)
 	o.optionalBool("spread_by_name", p.SpreadByName)
 	o.optionalText("partition", p.Partition)
-	if p.InheritedThrough != nil {
-		o.key("inherited_through").time(*p.InheritedThrough)
-	}
+	optional(&o, "inherited", p.Inherited, p.Inherited != nil)
 	o.optionalPaging(p.Paging)
 	optional(&o, "pauses", &p.Pauses, len(p.Pauses) > 0)
 	o.optionalText("orphan_cause", p.OrphanCause)
