@@ -170,7 +170,7 @@ func (c *clockWatcher) withdrawInheritedRecord(record *model.Run, rewoundTo time
 	var successor *trigger
 	for p := range j.partitionsInMemory() {
 		for t := range p.triggers.all() {
-			if t.Inherited != nil && t.Inherited.From == record.TriggerID && t.Spec != nil {
+			if t.Inherited != nil && slices.Contains(t.Inherited.From, record.TriggerID) && t.Spec != nil {
 				t.WithdrawInherited(record, rewoundTo)
 				c.triggers.resetTimer(t)
 				successor = t

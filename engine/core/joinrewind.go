@@ -54,8 +54,9 @@ func (c *clockWatcher) scheduleOfRange(record *model.Run) *schedule.Schedule {
 			if t.Spec == nil {
 				continue
 			}
-			if count, last := t.AllTimes().Span(cursor.JustBefore(record.ScheduledAt), record.LastAt); count == record.Count && last.Equal(record.LastAt) {
-				return t.AllTimes()
+			times := t.TimesOfRange(record.ScheduledAt)
+			if count, last := times.Span(cursor.JustBefore(record.ScheduledAt), record.LastAt); count == record.Count && last.Equal(record.LastAt) {
+				return times
 			}
 		}
 	}

@@ -92,10 +92,10 @@ type Position struct {
 type Inheritance struct {
 	// Through is where the trigger began. The scheduled times up to then were never its own.
 	Through time.Time `json:"through,omitzero"`
-	// From is the job's own trigger, if the partition has taken over from it. Runs holds the time ranges in which that
-	// trigger ran.
-	From TriggerID `json:"from,omitempty"`
-	Runs TimeSet   `json:"runs,omitempty"`
+	// From lists the job's own triggers that the partition has taken over from. Runs holds the time ranges in which those
+	// triggers ran.
+	From []TriggerID `json:"from,omitempty"`
+	Runs TimeSet     `json:"runs,omitempty"`
 }
 
 // IntervalRestart describes an interval schedule that has been restarted. Start is its new start. Left is

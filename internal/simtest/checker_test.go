@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"maps"
 	"reflect"
 	"time"
 
@@ -107,6 +108,7 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 	}
 	if c.clock.Sub(c.now()) > 24*time.Hour {
 		c.jumpedBackAt = c.now()
+		maps.DeleteFunc(c.join.outcomes, func(id event.RunID, _ bool) bool { return c.mayLoseJoinRecord(id) })
 		for _, a := range c.allTriggers {
 			a.removed = earliest(a.removed, c.now())
 			a.since = earliest(a.since, c.now())

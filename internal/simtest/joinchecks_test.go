@@ -220,6 +220,15 @@ func (c *checker) checkJoinFired(commit int) {
 	}
 }
 
+// mayLoseJoinRecord reports whether the join may have no record for a parent's record, now that the clock has jumped back.
+func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
+	// The join's record of a range is shortened by one parent's schedule, which may lack the last times of this range.
+	record := c.records[id]
+	isShortened := record.Count > 1 && record.LastAt.After(c.now())
+	// After history.keep, the engine trusts a clock that is ahead. Its open joins then wait for that clock's time.
+	return isShortened || c.mayExpire() && c.endCommittedAt[id].After(c.now())
+}
+
 // checkJoinAccounted is called once the engine has caught up. The follower must have a record for each outcome of a parent.
 func (c *checker) checkJoinAccounted(records []model.Run) {
 	j := c.join

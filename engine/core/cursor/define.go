@@ -228,7 +228,7 @@ func (c *Cursor) ContinueFrom(other *model.Position) {
 // jumps back or has already done so.
 func (c *Cursor) InheritRuns(other *model.Position) {
 	inherited := c.editInherited()
-	inherited.From = other.ID
+	inherited.From = append(slices.Clip(inherited.From), other.ID)
 	for _, closed := range other.Closed {
 		c.Closed = withRange(c.Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
 	}
