@@ -144,7 +144,11 @@ func (v Values) MarshalJSON() ([]byte, error) {
 	if v == nil {
 		return []byte("null"), nil
 	}
-	out := append(make([]byte, 0, 64), '{')
+	size := len("{}")
+	for name, value := range v {
+		size += len(name) + len(value) + len(`"":"",`) + len("\n")
+	}
+	out := append(make([]byte, 0, size), '{')
 	for i, name := range slices.Sorted(maps.Keys(v)) {
 		if i > 0 {
 			out = append(out, ',')
@@ -173,6 +177,10 @@ func appendString(out []byte, text string) []byte {
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (v *Values) UnmarshalJSON(object []byte) error {
+	if values, ok := splitPlainText(object); ok {
+		*v = values
+		return nil
+	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(object, &fields) != nil {
 		return errors.New(`the inputs are not a JSON object; write them as {"name": value}`)
@@ -190,4 +198,35 @@ func (v *Values) UnmarshalJSON(object []byte) error {
 	}
 	*v = values
 	return nil
+}
+
+// splitPlainText decodes a valid JSON object whose values are all strings, and which has no escapes. Most inputs are of
+// that kind. encoding/json would scan them three more times, which takes longer than anything else in a large request.
+func splitPlainText(object []byte) (Values, bool) {
+	if !bytes.HasPrefix(object, []byte("{")) || bytes.IndexByte(object, '\\') >= 0 || !utf8.Valid(object) {
+		return nil, false
+	}
+	// Each field is four parts: the name, a colon, the value, and a comma or the closing brace.
+	parts := bytes.Split(object, []byte(`"`))[1:]
+	if len(parts)%4 != 0 {
+		return nil, false
+	}
+	values := make(Values, len(parts)/4)
+	for field := range slices.Chunk(parts, 4) {
+		if string(bytes.TrimSpace(field[1])) != ":" {
+			return nil, false
+		}
+		values[string(field[0])] = string(field[2])
+	}
+	return values, true
+}
+
+// AreText reports whether every value is text. Such values have the same JSON as a plain map.
+func (v Values) AreText() bool {
+	for _, value := range v {
+		if IsJSON(value) {
+			return false
+		}
+	}
+	return true
 }
