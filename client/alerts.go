@@ -13,6 +13,9 @@ type Outage struct {
 	JobCount int   `json:"job_count"`
 	// Jobs are the first of those jobs by key, at most 20.
 	Jobs []OutageJob `json:"jobs"`
+	// Incomplete means that the counts are lower bounds, because too many added triggers were due to count them at once.
+	// The history has all the missed times.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // OutageJob is a job that missed times in an Outage.

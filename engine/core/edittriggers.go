@@ -83,17 +83,24 @@ func (e *editor) checkEdit(edit *model.Command) (*config.Trigger, error) {
 	return nil, nil
 }
 
-// removeAddedTrigger deletes an added trigger because a caller asked for that. None of its runs starts afterwards,
-// except one that another node has already been offered.
+// removeAddedTrigger deletes an added trigger because a caller asked for that. If the trigger made its partition's last
+// run, the partition stops counting towards the job's health.
 func (e *editor) removeAddedTrigger(t *trigger) {
+	owner := e.jobs.byKey[model.PartitionKey(t.job.Key, t.Partition)]
+	if owner != nil && owner.Activity != nil && owner.Activity.Trigger == t.Name && owner.active() && !owner.def.FansOut() {
+		e.health.markIdle(owner)
+		owner.Activity = &model.PartitionActivity{At: owner.Activity.At, ResumedAt: owner.Activity.ResumedAt, Idle: true}
+		e.saveJob(owner)
+	}
+	e.removeTriggerKeepingHealth(t)
+}
+
+// removeTriggerKeepingHealth deletes an added trigger. None of its runs starts afterwards, except one that another node
+// has already been offered.
+func (e *editor) removeTriggerKeepingHealth(t *trigger) {
 	j := t.job
 	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Partition)]; owner != nil {
 		e.noteFirstAttempts(owner.runs, t)
-		if owner.Activity != nil && owner.Activity.Trigger == t.Name && owner.active() && !owner.def.FansOut() {
-			e.health.markIdle(owner)
-			owner.Activity = &model.PartitionActivity{At: owner.Activity.At, ResumedAt: owner.Activity.ResumedAt, Idle: true}
-			e.saveJob(owner)
-		}
 	}
 	if j.assignedRuns+j.rowsOrEmpty().assignedRuns > 0 {
 		// An earlier version of the trigger may have named another partition.

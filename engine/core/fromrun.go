@@ -27,15 +27,19 @@ func checkQueuedRun(j *job, c *model.Command) error {
 // queueFromRun applies a DoTrigger that checkQueuedRun has accepted, and that has the job's current key.
 func (cs *commands) queueFromRun(c *model.Command, sender *run, found *foundRecords) model.Reply {
 	j := cs.jobs.byKey[c.Job]
-	if sender.maybeHandled && !c.At.After(cs.Ledger.RestoredAt) {
-		// A lost commit may have queued the same request, and it may have run.
-		record := cs.requests.newRequest(j, cmp.Or(c.Trigger, model.LabelManual), cs.Now, &model.Detail{Inputs: c.Inputs})
-		cs.writeSkipped(&record, event.ReasonRestored)
-		return model.Reply{}
-	}
 	if sender.job.root() == j && j.def.FansOut() && j.def.PartitionOf(c.Inputs) == "" {
 		// Otherwise the run of each partition would queue a run in every partition.
 		c.Partition = sender.record.Partition
+	}
+	if sender.maybeHandled && !c.At.After(cs.Ledger.RestoredAt) {
+		// A lost commit may have queued the same request, and it may have run.
+		record := cs.requests.newRequest(j, cmp.Or(c.Trigger, model.LabelManual), cs.Now, &model.Detail{Inputs: c.Inputs})
+		partitions := []string{c.Partition}
+		if c.Partition == "" && len(j.rowsOrEmpty().names) > 0 {
+			partitions = j.rows.names
+		}
+		cs.writeSkippedInPartitions(j, record, partitions, event.ReasonRestored)
+		return model.Reply{}
 	}
 	reply, err := cs.queueManualRuns(j, c, found)
 	if err != nil {
@@ -64,10 +68,18 @@ func (cs *commands) unschedule(r *run, which model.Unschedule) {
 		cs.endEdit()
 	case model.UnscheduleTrigger:
 		// The label alone is not enough, because the trigger may have been replaced during the run.
-		if t := j.activeTrigger(r.record.Trigger); t != nil && t.ID == r.record.TriggerID {
-			c.Verb = model.DoRemoveTrigger
-			c.Trigger = r.record.Trigger
+		t := j.activeTrigger(r.record.Trigger)
+		if t == nil || t.ID != r.record.TriggerID {
+			return
+		}
+		c.Verb = model.DoRemoveTrigger
+		c.Trigger = r.record.Trigger
+		if t.Added == nil {
 			reply.Changed = cs.applyFromRun(&c, j)
+		} else {
+			cs.removeTriggerKeepingHealth(t) // The run's failure must still be reported.
+			cs.endEdit()
+			reply.Changed = true
 		}
 	}
 	cs.auditCommand(&c, &reply)

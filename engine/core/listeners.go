@@ -197,9 +197,9 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, cause *fol
 	node := l.jobs.byKey[model.PartitionKey(j.Key, cause.partition)]
 	switch {
 	case j.pausedTriggers[after.Label]:
-		l.skipFollower(j, record, partitions, event.ReasonPaused)
+		l.writeSkippedInPartitions(j, record, partitions, event.ReasonPaused)
 	case cause.maybeHandled:
-		l.skipFollower(j, record, partitions, event.ReasonRestored)
+		l.writeSkippedInPartitions(j, record, partitions, event.ReasonRestored)
 	case j.def.EachNode && cause.partition != "" && node != nil:
 		node.assign(&record)
 		l.requests.push(node, record)
@@ -208,17 +208,17 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, cause *fol
 	}
 }
 
-// skipFollower records a request as skipped, in each of the partitions in which it would have run.
-func (l *listeners) skipFollower(j *job, record model.Run, partitions []string, reason event.Reason) {
+// writeSkippedInPartitions records a request as skipped, in each of the partitions in which it would have run.
+func (s *step) writeSkippedInPartitions(j *job, record model.Run, partitions []string, reason event.Reason) {
 	if named := j.def.PartitionOf(record.Detail.Inputs); named != "" {
 		partitions = []string{named}
 	}
 	for i, name := range partitions {
 		if i > 0 {
-			record.ID = l.NewRunID()
+			record.ID = s.NewRunID()
 		}
 		record.Partition = name
-		l.writeSkipped(&record, reason)
+		s.writeSkipped(&record, reason)
 	}
 }
 

@@ -75,7 +75,7 @@ func (d *dispatcher) missDowntimeEarly(t *trigger) bool {
 
 // reportOutage stores the outage and raises scheduler.outage, if times were missed in the downtime before this step.
 // It also deletes an outage that is older than the history.
-func (s *step) reportOutage() {
+func (s *step) reportOutage(rows *rowTable) {
 	if last := s.Ledger.LastOutage; last != nil && last.Until.Before(s.Horizon()) {
 		s.Ledger.LastOutage = nil
 	}
@@ -85,6 +85,7 @@ func (s *step) reportOutage() {
 		return
 	}
 	outage := down.summarize(s.Now)
+	outage.Incomplete = rows.hasUnreadDueTriggers()
 	s.Ledger.LastOutage = outage
 	e := s.emit(event.SchedulerOutage, "", "")
 	e.Node = s.Node
@@ -99,8 +100,22 @@ func (s *step) reportOutage() {
 	if others := outage.JobCount - len(named); others > 0 {
 		names += fmt.Sprintf(" and %d more", others)
 	}
+	atLeast := ""
+	if outage.Incomplete {
+		atLeast = "at least "
+	}
 	e.Note = fmt.Sprintf("%s was down for up to %s, and %s missed %s: %s", s.Config.Scheduler.Name, formatSeconds(e.Took),
-		model.Plural(int64(outage.JobCount), "job"), model.Plural(outage.Missed, "scheduled time"), names)
+		atLeast+model.Plural(int64(outage.JobCount), "job"), atLeast+model.Plural(outage.Missed, "scheduled time"), names)
+}
+
+// hasUnreadDueTriggers reports whether an active job may have due triggers that are still only in the store.
+func (t *rowTable) hasUnreadDueTriggers() bool {
+	for j := range t.owners.all() {
+		if j.rows.triggerPager.hasDueRows(t.Now) && t.jobs.current(j).active() {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *downtime) summarize(until time.Time) *model.Outage {

@@ -42,6 +42,9 @@ func (s *scenario) printAlertStatus() {
 	}
 	if outage := o.LastOutage; outage != nil {
 		s.printLine("outage:", short(outage.Since), "to", short(outage.Until), fmt.Sprint(outage.Missed, " times of ", outage.JobCount, " jobs ", outage.Jobs))
+		if outage.Incomplete {
+			s.printLine("its counts are incomplete")
+		}
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 //	checkpoint JSON
 //	progress N
 //	show                            prints the state that it started from, and its stored progress and version
-//	succeed|fail [K=V] [+ JOB K=V]  ends it, with state, checkpointed (a state), unschedule or version.
+//	succeed|fail [K=V] [+ JOB K=V]  ends it, with state, checkpointed (a state), unschedule, version
+//	                                or finished (a time).
 //	                                Each + begins a run to queue, with the settings of a trigger command.
 func (s *scenario) actAsPlugin(args []string) {
 	key, number, hasNumber := strings.Cut(args[0], "#")
@@ -59,6 +60,8 @@ func (s *scenario) parseResult(ticket model.Ticket, args []string) model.Result 
 		case "unschedule":
 			result.Unschedule = model.Unschedule(value)
 			result.Permanent = true
+		case "finished":
+			result.FinishedAt = s.parseCommand([]string{"trigger", "job", "at=" + value}).At
 		case "version":
 			result.PluginVersion = value
 		default:

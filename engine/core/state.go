@@ -221,7 +221,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		if !ledger.Restored {
 			s.dispatcher.dispatch()
 		}
-		s.step.reportOutage()
+		s.step.reportOutage(s.rows)
 	}
 
 	s.updateIndexes()

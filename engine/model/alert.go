@@ -83,6 +83,8 @@ type Outage struct {
 	Missed   int64       `json:"missed"`
 	JobCount int         `json:"job_count"`
 	Jobs     []OutageJob `json:"jobs"`
+	// Incomplete means that the counts are lower bounds, because some paged triggers that were due had not been read yet.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // OutageJob is a job that missed times in an Outage.

@@ -54,15 +54,24 @@ func (p *page) outage() {
 	if recent {
 		colour = show.Yellow
 	}
+	jobs, times := show.Count(outage.JobCount, "job"), show.Count(int(outage.Missed), "scheduled time")
+	if outage.Incomplete {
+		jobs = "At least " + jobs
+		times = "at least " + times
+	}
 	fmt.Fprintln(p.w)
 	p.line(colour, "The last outage ended %s, and lasted up to %s. %s missed %s.", p.ago(outage.Until),
-		show.Span(outage.Until.Sub(outage.Since.Time)), show.Count(outage.JobCount, "job"), show.Count(int(outage.Missed), "scheduled time"))
+		show.Span(outage.Until.Sub(outage.Since.Time)), jobs, times)
 	if !recent {
 		return
 	}
 	var names []string
 	for _, job := range first(outage.Jobs, maxRows) {
-		names = append(names, fmt.Sprintf("%s (%d)", job.Job, job.Missed))
+		format := "%s (%d)"
+		if outage.Incomplete {
+			format = "%s (at least %d)"
+		}
+		names = append(names, fmt.Sprintf(format, job.Job, job.Missed))
 	}
 	if others := outage.JobCount - len(names); others > 0 {
 		names = append(names, fmt.Sprintf("and %d more", others))

@@ -10,7 +10,7 @@ func Outage(o *model.Outage) *client.Outage {
 	if o == nil {
 		return nil
 	}
-	outage := &client.Outage{Since: Time(o.Since), Until: Time(o.Until), Missed: o.Missed, JobCount: o.JobCount}
+	outage := &client.Outage{Since: Time(o.Since), Until: Time(o.Until), Missed: o.Missed, JobCount: o.JobCount, Incomplete: o.Incomplete}
 	outage.Jobs = make([]client.OutageJob, len(o.Jobs))
 	for i, job := range o.Jobs {
 		outage.Jobs[i] = client.OutageJob(job)

@@ -62,10 +62,10 @@ function headline(status) {
 }
 
 /** @param {Api.Outage} outage */
-const outage = ({ since, until, missed, job_count: jobs }) =>
+const outage = ({ since, until, missed, job_count: jobs, incomplete }) =>
   notice("missed", [
     h("strong", {}, `The scheduler was down for up to ${span(Date.parse(until) - Date.parse(since))}, until ${stamp(until)}.`),
-    ` ${plural(jobs, "job")} missed ${plural(missed, "scheduled time")}. `,
+    ` ${incomplete ? "At least " : ""}${plural(jobs, "job")} missed ${incomplete ? "at least " : ""}${plural(missed, "scheduled time")}. `,
     h("a", { href: link("history", { status: "missed", period: "custom", from: since, until }) }, "See what was missed"),
   ]);
 
