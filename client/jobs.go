@@ -41,6 +41,8 @@ type Job struct {
 	Triggers []Trigger `json:"triggers"`
 	// MoreTriggers counts the added triggers that Triggers leaves out. Client.Triggers lists them all.
 	MoreTriggers int64 `json:"more_triggers,omitempty"`
+	// MorePausedTriggers counts those of MoreTriggers that have their own pause.
+	MorePausedTriggers int64 `json:"more_paused_triggers,omitempty"`
 	// Inputs are the names of the values that a caller may give a run.
 	Inputs []string `json:"inputs,omitempty"`
 	// InputSchemas is an object from each input's name to its JSON Schema. It is empty if the inputs are a list of names.

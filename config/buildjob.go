@@ -176,6 +176,7 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 		p.checkPipelines(job, v)
 	}
 	p.checkNotify(job, v)
+	p.checkMaskedKeys(job, v)
 	if s.hasReference {
 		p.checkReferenceScope(job, v)
 		p.checkInjection(job, v)

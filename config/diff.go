@@ -110,8 +110,12 @@ func (p *parser) digestJobContext() digest {
 
 // digestTriggerContext covers every setting that CompileTrigger reads from the config.
 func (c *Config) digestTriggerContext() digest {
+	return c.digestZoneAndCalendars(slices.Sorted(maps.Keys(c.Calendars)))
+}
+
+func (c *Config) digestZoneAndCalendars(calendarNames []string) digest {
 	d := newDigest().text(c.Scheduler.Timezone.String()).text(c.zoneProblem.Cause)
-	for _, name := range slices.Sorted(maps.Keys(c.Calendars)) {
+	for _, name := range calendarNames {
 		if calendar := c.Calendars[name]; calendar != nil {
 			d = d.text(name).number(calendar.Digest()).set(calendar.Describe())
 		}

@@ -30,7 +30,7 @@ func (p *parser) checkInjection(job *Job, v *data.Value) {
 		}
 	case httpPlugin:
 		p.checkURLReferences(v.Get("url"))
-		reportReference(p.report, v.Get("sign"), isFromRun, "would let a caller choose the signing key", "use an env or file reference")
+		reportReference(p.report, v.Get(signKey), isFromRun, "would let a caller choose the signing key", "use an env or file reference")
 		for _, f := range fieldsOf(v.Get("headers")) {
 			if strings.EqualFold(f.Key, "Host") {
 				reportReference(p.report, f.Value, isUntrusted, "would let a caller choose the site that gets the request", "use a literal value")

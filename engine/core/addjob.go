@@ -80,7 +80,7 @@ func (e *editor) checkNewTriggers(def *config.Job, edits []model.Command) error 
 }
 
 // checkReplacement refuses a new definition of an added job if the job's added triggers or queued requests could not
-// run with that definition. It ignores the triggers in memory that the edits replace.
+// run with that definition. It ignores the triggers that the edits replace. The sender must check the paged triggers.
 func (e *editor) checkReplacement(j *job, def *config.Job, edits []model.Command) error {
 	if j.active() && j.def.SameDefinition(def) {
 		return nil
@@ -93,15 +93,11 @@ func (e *editor) checkReplacement(j *job, def *config.Job, edits []model.Command
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
-	partitions, paged := e.rows.totals(j)
+	partitions, _ := e.rows.totals(j)
 	for _, name := range j.InputNames {
-		switch queued := j.Queued + partitions.Queued; {
-		case slices.Contains(def.Inputs, name):
-		case queued > 0:
+		if queued := j.Queued + partitions.Queued; queued > 0 && !slices.Contains(def.Inputs, name) {
 			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
 				j.Key, model.Plural(queued, "queued request"), name)
-		case j.active() && paged.Scheduled+paged.Paused > 0:
-			return model.Refuse(model.Conflict, "%s has triggers that may use the input %q; keep that input, or remove them first", j.Key, name)
 		}
 	}
 	return nil

@@ -69,7 +69,7 @@ func (a *app) replacePlugins(ctx context.Context) error {
 	if len(inputs.candidates) == 0 {
 		return nil
 	}
-	if addedChanged := a.refreshAdded(ctx, &inputs); addedChanged {
+	if addedChanged := a.refreshAdded(ctx, cfg, &inputs); addedChanged {
 		a.retryRejectedConfig()
 	}
 	a.reloads.activationMu.Lock()

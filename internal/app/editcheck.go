@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -11,6 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
@@ -20,8 +22,9 @@ const editCheckTimeout = 5 * time.Second
 // editCheck finds the added jobs, added triggers and queued requests that an edit would break.
 type editCheck struct {
 	scheduler engine.Scheduler
-	history   store.History
-	next      *config.Config
+	history   store.Reader
+	// active is the config that next would replace.
+	active, next *config.Config
 	// successors maps a job's key in the active config to the same job in the new config, where it may
 	// have another name.
 	successors map[string]*config.Job
@@ -33,8 +36,8 @@ type editCheck struct {
 // request that can no longer run is not deleted. The core reports it as orphaned.
 func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems {
 	active := a.activeConfig()
-	c := editCheck{scheduler: a.engine, history: a.history, next: cfg, successors: cfg.Successors(active), problems: cfg.MovedByRename(active)}
-	if err := c.run(ctx, active); err != nil && ctx.Err() == nil {
+	c := editCheck{scheduler: a.engine, history: a.history, active: active, next: cfg, successors: cfg.Successors(active), problems: cfg.MovedByRename(active)}
+	if err := c.run(ctx); err != nil && ctx.Err() == nil {
 		a.publish(event.Event{
 			Kind: event.SchedulerWarning, Error: err.Error(),
 			Note: "the edit could not be checked against the jobs, triggers and requests that were added at run time",
@@ -43,14 +46,14 @@ func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems
 	return c.problems
 }
 
-func (c *editCheck) run(ctx context.Context, active *config.Config) error {
-	if err := c.checkAdded(ctx, affectedJobs(active, c.next)); err != nil {
+func (c *editCheck) run(ctx context.Context) error {
+	if err := c.checkAdded(ctx, affectedJobs(c.active, c.next)); err != nil {
 		return err
 	}
 	if err := c.checkRestoredJobs(ctx); err != nil {
 		return err
 	}
-	for _, old := range active.Jobs {
+	for _, old := range c.active.Jobs {
 		if err := c.checkRequests(ctx, old.Key, old.Inputs, old.InputSchemas.JSON(), c.successors[old.Key]); err != nil {
 			return err
 		}
@@ -62,6 +65,15 @@ func (c *editCheck) run(ctx context.Context, active *config.Config) error {
 type brokenItems struct {
 	count   int
 	example string
+	// isLowerBound means that the check stopped before it had seen all items.
+	isLowerBound bool
+}
+
+func formatCount(count int, isLowerBound bool) string {
+	if isLowerBound {
+		return fmt.Sprintf("at least %d", count)
+	}
+	return strconv.Itoa(count)
 }
 
 func (b *brokenItems) add(name string, err error) {
@@ -85,7 +97,7 @@ func (c *editCheck) report(b brokenItems, pos data.Position, noun, qualifier, re
 	if b.count > 1 {
 		noun += "s"
 	}
-	cause := fmt.Sprintf("this edit would break %d %s %s, such as %s", b.count, noun, qualifier, b.example)
+	cause := fmt.Sprintf("this edit would break %s %s %s, such as %s", formatCount(b.count, b.isLowerBound), noun, qualifier, b.example)
 	c.problems = append(c.problems, config.Problem{Pos: pos, Cause: cause, Remedy: remedy + "; then reload"})
 }
 
@@ -108,7 +120,9 @@ func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
 		if view.RemovedAt.IsZero() || next == nil {
 			return nil
 		}
-		c.checkTriggers(view, next)
+		if err := c.checkTriggers(ctx, view, next); err != nil {
+			return err
+		}
 		return c.checkRequests(ctx, view.Key, view.InputNames, "", next)
 	})
 }
@@ -128,13 +142,13 @@ func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs
 			return err
 		}
 	}
-	if next != nil { // Removing a whole job is allowed.
-		c.checkTriggers(view, next)
+	if next == nil {
+		return nil // Removing a whole job is allowed.
 	}
-	return nil
+	return c.checkTriggers(ctx, view, next)
 }
 
-func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
+func (c *editCheck) checkTriggers(ctx context.Context, view *model.JobView, next *config.Job) error {
 	var triggers brokenItems
 	for i := range view.Triggers {
 		t := &view.Triggers[i]
@@ -142,16 +156,54 @@ func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
 		if t.Added == nil || t.Next.IsZero() || alreadyBroken {
 			continue
 		}
-		compiled, err := c.next.CompileTrigger(next, t.Added)
-		if err == nil {
-			err = compiled.Refusals.Err()
-		}
-		if err != nil {
-			triggers.add(fmt.Sprintf("%q", view.Key+":"+t.Label), err)
-		}
+		c.checkTrigger(view.Key, next, t.Added, &triggers)
+	}
+	var err error
+	if c.mayBreakPagedTriggers(view, next) {
+		err = c.checkPagedTriggers(ctx, view, next, &triggers)
 	}
 	c.report(triggers, next.Pos, "trigger", "added at run time",
 		"keep the old name beside the new one until they have been replaced (POST /api/v1/triggers) or removed (DELETE /api/v1/triggers)")
+	return err
+}
+
+// mayBreakPagedTriggers reports whether the job's paged triggers have to be read, which can take many seconds.
+func (c *editCheck) mayBreakPagedTriggers(view *model.JobView, next *config.Job) bool {
+	if !view.MayHavePagedTriggers() {
+		return false
+	}
+	if !view.RemovedAt.IsZero() {
+		return view.Rows.Digest != c.next.RowsDigest(next) // Only the digest of the removed job's definition is known.
+	}
+	old := (&addedJob{key: view.Key, spec: view.Added}).definition(c.active)
+	return old == nil || c.next.MayBreakAddedTriggers(next, c.active, old)
+}
+
+func (c *editCheck) checkPagedTriggers(ctx context.Context, view *model.JobView, next *config.Job, broken *brokenItems) error {
+	for row, err := range service.PagedTriggers(ctx, c.history, view) {
+		if err != nil {
+			return err
+		}
+		if broken.count >= maxBrokenTriggers {
+			broken.isLowerBound = true
+			break
+		}
+		alreadyBroken := row.Orphaned() && view.RemovedAt.IsZero()
+		if !row.Next.IsZero() && !alreadyBroken {
+			c.checkTrigger(view.Key, next, row.Added, broken)
+		}
+	}
+	return nil
+}
+
+func (c *editCheck) checkTrigger(key string, next *config.Job, spec *config.TriggerSpec, broken *brokenItems) {
+	compiled, err := c.next.CompileTrigger(next, spec)
+	if err == nil {
+		err = compiled.Refusals.Err()
+	}
+	if err != nil {
+		broken.add(fmt.Sprintf("%q", key+":"+spec.Name), err)
+	}
 }
 
 // checkRequests reports the job's queued and retrying runs whose inputs the job's new

@@ -133,11 +133,15 @@ func stateOf(job *client.Job) string {
 		partitionsIn(partitions, partitions.Overdue, func(p *client.Partition) bool { return p.Overdue }))
 	add(job.Paused, "paused")
 	add(!job.Paused && partitions.Paused > 0, show.Count(partitions.Paused, "partition")+" paused")
-	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t client.Trigger) bool { return t.Paused }), "trigger paused")
+	add(!job.Paused && hasPausedTrigger(job), "trigger paused")
 	add(job.Running > 0, "running")
 	add(waitReason(job) != "", fmt.Sprintf("waiting (%s)", waitReason(job)))
 	add(job.Queued > 0, fmt.Sprint(job.Queued, " queued"))
 	add(states == nil, "idle")
 	add(job.Added, "not in the file")
 	return strings.Join(states, ", ")
+}
+
+func hasPausedTrigger(job *client.Job) bool {
+	return job.MorePausedTriggers > 0 || slices.ContainsFunc(job.Triggers, func(t client.Trigger) bool { return t.Paused })
 }

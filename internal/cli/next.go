@@ -127,7 +127,7 @@ func (n *nextCommand) printJobs(patterns []string) error {
 
 func (n *nextCommand) printJob(job *config.Job, labels []string, from time.Time) (err error) {
 	if len(labels) == 0 && !n.asJSON {
-		n.printf("%s has no trigger", job.Key)
+		n.printf("%s has no trigger in the file", job.Key)
 	}
 	for _, t := range job.Triggers {
 		if slices.Contains(labels, t.Label()) && err == nil {

@@ -97,7 +97,7 @@ a glob with no TRIGGER.`,
 		}
 		// This fails for a glob or for JOB:TRIGGER, which need no note.
 		job, err := t.client.Job(ctx, args[0])
-		if err == nil && slices.ContainsFunc(job.Triggers, func(trigger client.Trigger) bool { return trigger.Paused }) {
+		if err == nil && hasPausedTrigger(&job.Job) {
 			t.note("%s still has a paused trigger; to resume that too:  %s", job.Job.Job, t.commandLine("resume", job.Job.Job+":*"))
 		}
 		if err == nil && t.partition == "" && job.Partitions != nil && job.Partitions.Paused > 0 {

@@ -100,6 +100,7 @@ func (s *Server) withCaller(ctx context.Context, c caller) context.Context {
 		Actor: c.actor, Scope: c.token.Scope, IsListener: s.IsListener,
 		// A token that cannot resume a job must not be able to override its pause.
 		WaitsIfPaused: c.token.Access != client.AccessAdmin,
+		MasksSpecs:    c.token.Access != client.AccessAdmin,
 	})
 }
 

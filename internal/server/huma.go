@@ -27,9 +27,12 @@ func (s *Server) humaConfig() huma.Config {
 	c.Formats = map[string]huma.Format{"application/json": strict, "json": strict}
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	c.Security = []map[string][]string{{"token": {}}}
-	c.Transformers = []huma.Transformer{func(_ huma.Context, _ string, reply any) (any, error) {
+	c.Transformers = []huma.Transformer{func(ctx huma.Context, _ string, reply any) (any, error) {
 		if model, ok := reply.(*huma.ErrorModel); ok {
 			reply = validationError(model)
+		}
+		if !service.CallerFrom(ctx.Context()).MasksSpecs {
+			return maskAdminReply(reply, s.Mask), nil
 		}
 		return maskReply(reply, s.Mask), nil
 	}}

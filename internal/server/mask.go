@@ -9,8 +9,10 @@ import (
 
 // masker hides the secrets in one reply.
 type masker struct {
-	mask   func(string) string
-	fields map[reflect.Type][]int
+	mask func(string) string
+	// keepSpecs leaves the specs of added jobs and triggers as they were posted.
+	keepSpecs bool
+	fields    map[reflect.Type][]int
 }
 
 // isName reports whether a field holds a name. Names are not secret, and clients
@@ -25,9 +27,20 @@ func isName(field string) bool {
 
 // maskReply returns a copy of the reply with its secrets hidden. The original may share memory with the scheduler, so it is not changed.
 func maskReply(reply any, mask func(string) string) any {
+	return masker{mask: mask}.copy(reply)
+}
+
+// maskAdminReply is like maskReply, for a caller who may post the reply's specs again. That would store the mask in
+// place of a value. A spec has only text that a caller has sent, and no resolved references.
+func maskAdminReply(reply any, mask func(string) string) any {
+	return masker{mask: mask, keepSpecs: true}.copy(reply)
+}
+
+func (m masker) copy(reply any) any {
+	m.fields = map[reflect.Type][]int{}
 	v := reflect.New(reflect.TypeOf(reply)).Elem()
 	v.Set(reflect.ValueOf(reply))
-	masker{mask, map[reflect.Type][]int{}}.walk(v)
+	m.walk(v)
 	return v.Interface()
 }
 
@@ -88,7 +101,8 @@ func (m masker) fieldsOf(t reflect.Type) []int {
 	}
 	for field := range t.Fields() {
 		text := field.Type == reflect.TypeFor[string]() || field.Type == reflect.TypeFor[[]string]()
-		if field.IsExported() && (!text || !isName(field.Name)) {
+		isKept := m.keepSpecs && field.Name == "Spec"
+		if field.IsExported() && !isKept && (!text || !isName(field.Name)) {
 			fields = append(fields, field.Index[0])
 		}
 	}

@@ -19,6 +19,8 @@ type Caller struct {
 	Scope model.Scope
 	// WaitsIfPaused makes the caller's runs wait while their job is paused. Other callers' runs start despite a pause.
 	WaitsIfPaused bool
+	// MasksSpecs hides secrets in the specs of added jobs and triggers. A caller who may post a spec again needs it intact.
+	MasksSpecs bool
 	// IsListener reports whether a key belongs to a listener. It is required if Scope is set.
 	IsListener func(key string) bool
 }

@@ -55,6 +55,9 @@ func (s *Service) Job(ctx context.Context, q client.PartitionQuery) (client.JobD
 		return client.JobDetail{}, err
 	}
 	detail := convert.JobDetail(&answer.Jobs[0])
+	if CallerFrom(ctx).MasksSpecs {
+		detail.Spec = convert.MaskedSpec(&answer.Jobs[0])
+	}
 	detail.Timezone = answer.Jobs[0].Zone(answer.Zone)
 	if err := s.addUnhealthyPartitions(ctx, &answer.Jobs[0], &detail.Job); err != nil {
 		return detail, err

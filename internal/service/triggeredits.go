@@ -190,10 +190,14 @@ func (s *Service) commitRemovals(ctx context.Context, edits []model.Command, res
 // AddJob adds a job and its triggers in one commit, or neither. The caller has checked the job's data with its plugin.
 func (s *Service) AddJob(ctx context.Context, spec *config.JobSpec, triggers ...client.TriggerSpec) (client.Result, error) {
 	command := model.Command{Verb: model.DoAddJob, Job: spec.Key(), NewJob: spec}
-	if s.config != nil && len(triggers) > 0 {
-		if def, err := s.config().CompileJob(spec); err == nil { // The scheduler reports an error.
-			command.Job = def.Key // The defaults may add a group.
-		}
+	var cfg *config.Config
+	var def *config.Job
+	if s.config != nil {
+		cfg = s.config()
+		def, _ = cfg.CompileJob(spec) // The scheduler reports an error.
+	}
+	if def != nil && len(triggers) > 0 {
+		command.Job = def.Key // The defaults may add a group.
 	}
 	for _, trigger := range triggers {
 		command.Edits = append(command.Edits, putCommand(command.Job, trigger))
@@ -201,6 +205,11 @@ func (s *Service) AddJob(ctx context.Context, spec *config.JobSpec, triggers ...
 	locate := func(edit int) string { return fmt.Sprintf("body.triggers[%d]", edit) }
 	if err := checkEdits(command.Edits, locate); err != nil {
 		return client.Result{}, err
+	}
+	if def != nil {
+		if err := s.checkPagedTriggers(ctx, cfg, def, command.Edits); err != nil {
+			return client.Result{}, err
+		}
 	}
 	result, err := s.change(ctx, command)
 	if refusal, refused := errors.AsType[*model.Refusal](err); refused && len(triggers) > 0 && refusal.Edit != model.NoEdit {

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -68,6 +69,30 @@ func (c *rowCounter) readLimit() int {
 
 func (s *Service) scanTriggers(job *model.JobView, selection triggerSelection, after string) *triggerScan {
 	return &triggerScan{rows: s.rows, job: job, selection: selection, after: after, done: !job.MayHavePagedTriggers()}
+}
+
+// PagedTriggers iterates over a job's paged triggers in the order of their names. An error ends the iteration.
+func PagedTriggers(ctx context.Context, reader store.Reader, job *model.JobView) iter.Seq2[*model.Position, error] {
+	return pagedTriggers(ctx, callerRows{reader}, job)
+}
+
+func pagedTriggers(ctx context.Context, reader callerRows, job *model.JobView) iter.Seq2[*model.Position, error] {
+	return func(yield func(*model.Position, error) bool) {
+		for scan := (triggerScan{rows: reader, job: job, done: !job.MayHavePagedTriggers()}); !scan.done; {
+			readCtx, cancel := context.WithTimeout(ctx, Timeout)
+			rows, err := scan.next(readCtx, maxScanRows)
+			cancel()
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range rows {
+				if !yield(&rows[i], nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // next reads up to limit rows, and returns those that are selected.

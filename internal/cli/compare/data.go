@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
@@ -32,6 +33,10 @@ func (c *changes) addValue(key string, a, b *data.Value) {
 	if a != nil && b != nil && a.Text != "" && a.Text == b.Text && a.Kind != b.Kind && mayBeNumberOrBool(a.Text) {
 		// Only the quotes differ, and here they matter.
 		c.add(key, quoteIfNeeded(a), quoteIfNeeded(b))
+		return
+	}
+	if key == "data.sign" && (config.HasLiteralSigningKey(a) || config.HasLiteralSigningKey(b)) {
+		c.addSecret(key, formatFlowStyle(a, false), formatFlowStyle(b, false))
 		return
 	}
 	c.add(key, formatFlowStyle(a, false), formatFlowStyle(b, false))

@@ -47,6 +47,10 @@ func (p *page) paused() {
 				add(job.Job+":"+t.Trigger, t.PausedUntil, t.PauseReason)
 			}
 		}
+		if job.MorePausedTriggers > 0 {
+			rows++
+			table.Add(show.Plain, job.Job+" ("+show.Count(int(job.MorePausedTriggers), "added trigger")+" not listed here)", "", "")
+		}
 	}
 	p.section(table, rows)
 	if rows > maxRows {

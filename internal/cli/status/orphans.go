@@ -22,7 +22,7 @@ func (p *page) orphans() {
 		p.hint("list the requests", "runs", o.Job, "--status", "queued")
 	}
 	if o.Triggers > 0 {
-		p.hint("list the triggers", "jobs", o.Job, "--json")
+		p.hint("list the triggers", "triggers", o.Job)
 	}
 	p.hint("delete them", "cancel", o.Job, "--orphaned")
 	p.hintIfTruncated(len(p.Orphaned), "jobs", "--only", "orphaned")

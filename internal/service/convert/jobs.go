@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"encoding/json"
+	"math"
 	"strings"
 	"time"
 
@@ -29,6 +30,9 @@ func job(v *model.JobView) client.Job {
 		Running: v.Unfinished, Queued: v.Queued, NextAt: Time(v.NextAt()), LastSuccessAt: Time(v.LastSuccess),
 		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
 		AllTriggersPaused: v.AllTriggersPaused, PausedInFile: v.PausedInFile, MoreTriggers: v.PagedTriggers(),
+	}
+	if job.MoreTriggers > 0 {
+		job.MorePausedTriggers = v.Rows.Triggers.Paused
 	}
 	job.Partition = v.Partition
 	job.Partitions = partitionSummary(v)
@@ -68,8 +72,21 @@ func JobDetail(v *model.JobView) client.JobDetail {
 	return client.JobDetail{
 		Job: job(v), Overlap: string(v.Overlap), Timeout: duration(v.Timeout), ExpectSuccessWithin: duration(v.ExpectSuccessWithin),
 		Attempts: v.Attempts, Recover: v.Recover, Limits: v.Limits, RunOn: v.RunOn,
-		Data: appendData(nil, v.Data, v.Added != nil), Spec: jobSpec(v.Added), State: State(v), Runs: BoundedRuns(v.Runs),
+		Data: appendData(nil, config.MaskSigningKeys(v.Plugin, v.Data), v.Added != nil), Spec: jobSpec(v.Added), State: State(v), Runs: BoundedRuns(v.Runs),
 	}
+}
+
+// MaskedSpec returns an added job's spec without its signing keys, or nil for a job in the file.
+func MaskedSpec(v *model.JobView) *client.JobSpec {
+	spec := jobSpec(v.Added)
+	if spec == nil {
+		return nil
+	}
+	own, _ := data.FromJSON(spec.Data, math.MaxInt) // The data was validated when the job was added.
+	if masked := config.MaskSigningKeys(v.Plugin, own); masked != own {
+		spec.Data = appendData(nil, masked, true)
+	}
+	return spec
 }
 
 // jobSpec copies a spec through JSON, because the client has its own types with the same fields.

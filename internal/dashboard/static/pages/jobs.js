@@ -22,11 +22,11 @@ const next = ({ paused, next_at: at }) => !paused && (Date.parse(at ?? "") < now
  * @param {Api.Job} job
  */
 function detail(job) {
-  const pausedTriggers = job.paused || job.more_triggers ? 0 : job.triggers.filter((trigger) => trigger.paused).length;
+  const pausedTriggers = job.paused ? 0 : job.triggers.filter((trigger) => trigger.paused).length + (job.more_paused_triggers ?? 0);
   return [
     job.failing && h("div.error", {}, note(failingPartitions(job) || (job.last && failure(job.last)))),
     note(terms(job.paused_until, job.pause_reason)),
-    pausedTriggers > 0 && note(`${number(pausedTriggers)} of ${plural(job.triggers.length, "trigger")} paused`),
+    pausedTriggers > 0 && note(`${number(pausedTriggers)} of ${plural(job.triggers.length + (job.more_triggers ?? 0), "trigger")} paused`),
   ];
 }
 
