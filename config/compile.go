@@ -22,20 +22,13 @@ func (c *Config) CompileStoredTrigger(job *Job, spec *TriggerSpec, spreadByName 
 	if spec.Name == "" {
 		return nil, Problems{{Cause: "this trigger has no name", Remedy: "give it a name, which is needed to change or remove it"}}
 	}
-	var own triggerKeys
-	var inherited policyKeys
-	p := c.newRuntimeParser()
-	p.parseTable(&own, spec.toYAML(), "in a trigger")
-	p.parseTable(&inherited, job.policy.toYAML(), "in a job")
-	if !own.timingKey().isSet() {
-		p.report(data.Position{}, "this trigger has no schedule", "give it cron, every or at")
-		return nil, p.errWithoutPositions()
-	}
 	owner := &Job{Key: job.Key, RenamedFrom: job.RenamedFrom, Priority: job.Priority, Data: job.Data}
 	if spreadByName {
 		owner.RenamedFrom = []string{job.seed() + ":" + spec.Name} // H is derived from the first former key.
 	}
-	p.addTrigger(owner, &own, &inherited, data.Position{})
+	p := c.getTriggerParser()
+	defer c.putTriggerParser(p)
+	p.parseTrigger(owner, spec, job.policy)
 	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
 	}
@@ -103,6 +96,9 @@ func (c *Config) newRuntimeParser() *parser {
 }
 
 func (p *parser) errWithoutPositions() error {
+	if len(p.problems) == 0 {
+		return nil
+	}
 	problems, _ := errors.AsType[Problems](p.err())
 	return withoutPositions(problems).Err()
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -54,6 +55,8 @@ type Config struct {
 	readAt   time.Time
 	defaults *defaultKeys
 	zones    *zoneCache
+	// triggerParsers holds values of the type *triggerParser.
+	triggerParsers *sync.Pool
 	// jobContext and triggerContext are digests of the settings that CompileJob and CompileTrigger read.
 	jobContext, triggerContext digest
 	// zoneProblem says why Scheduler.Timezone is schedule.UnknownZone, if it is.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -93,6 +94,7 @@ func newParser(src *Source, cfg *Config) *parser {
 func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p := newParser(src, &Config{Dir: src.dir(), incomplete: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
 	p.readICS = readICS
+	p.cfg.triggerParsers = new(sync.Pool)
 	p.cfg.settingDigests = keyDigests{}
 	if src.ReadAt.IsZero() {
 		p.cfg.readAt = time.Now()

@@ -104,10 +104,11 @@ func toYAML(v reflect.Value) *data.Value {
 		return toYAML(v.Elem())
 	case reflect.Struct:
 		object := &data.Value{Kind: data.Map}
-		for field, value := range v.Fields() {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		for i := range v.NumField() {
+			value := v.Field(i)
 			isEmpty := value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
-			if !isEmpty && value.Kind() != reflect.Map && field.Type != reflect.TypeFor[json.RawMessage]() {
+			if !isEmpty && value.Kind() != reflect.Map && value.Type() != reflect.TypeFor[json.RawMessage]() {
+				name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
 				addField(object, name, toYAML(value))
 			}
 		}
@@ -118,6 +119,8 @@ func toYAML(v reflect.Value) *data.Value {
 			list.Items = append(list.Items, toYAML(item))
 		}
 		return list
+	case reflect.String:
+		return quoted(v.String())
 	default:
 		return quoted(fmt.Sprint(v))
 	}

@@ -168,12 +168,17 @@ func appendJSON(out []byte, value string) []byte {
 
 // appendString does not escape HTML, which can make text six times as large. The caller's encoder does that if needed.
 func appendString(out []byte, text string) []byte {
+	if !strings.ContainsFunc(text, mayNeedEscape) {
+		return append(append(append(out, '"'), text...), '"')
+	}
 	buffer := bytes.NewBuffer(out)
 	encoder := json.NewEncoder(buffer)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // Encoding a string cannot fail.
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
+
+func mayNeedEscape(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (v *Values) UnmarshalJSON(object []byte) error {

@@ -9,12 +9,12 @@ import (
 )
 
 // addTrigger adds a trigger at run time. It replaces any added trigger with the same name.
-func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error) {
-	def, err := e.compileTrigger(j, spec)
+func (e *editor) addTrigger(j *job, c *model.Command) (model.Reply, error) {
+	def, err := e.compileTrigger(j, c)
 	if err != nil {
 		return model.Reply{}, err
 	}
-	created, changed := e.putTrigger(j, def, spec)
+	created, changed := e.putTrigger(j, def, c.NewTrigger)
 	e.endEdit()
 	e.skipIfMisfired(created)
 	return model.Reply{Changed: changed, Names: []string{j.Key + ":" + def.Name}}, nil
@@ -75,13 +75,14 @@ func keepsPosition(old *trigger, def *config.Trigger) bool {
 	return old != nil && old.Schedule == def.Schedule.Key() && (!old.OneShot() || !old.Spec.Relative())
 }
 
-// compileTrigger compiles a trigger that is to be added to the job. It returns an error if the trigger is not allowed.
-func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
-	return e.compileTriggerWith(j, j.def, spec)
+// compileTrigger compiles the trigger that a command adds to the job. It returns an error if the trigger is not allowed.
+func (e *editor) compileTrigger(j *job, c *model.Command) (*config.Trigger, error) {
+	return e.compileTriggerWith(j, j.def, c)
 }
 
 // compileTriggerWith is like compileTrigger, for the given definition of the job.
-func (e *editor) compileTriggerWith(j *job, jobDef *config.Job, spec *config.TriggerSpec) (*config.Trigger, error) {
+func (e *editor) compileTriggerWith(j *job, jobDef *config.Job, c *model.Command) (*config.Trigger, error) {
+	spec := c.NewTrigger
 	if spec == nil {
 		return nil, model.Refuse(model.Invalid, "no trigger is given")
 	}
@@ -92,7 +93,7 @@ func (e *editor) compileTriggerWith(j *job, jobDef *config.Job, spec *config.Tri
 	if old != nil && old.Def != nil && old.Added.Equal(spec) && keepsPosition(old, old.Def) && e.Config.IsTriggerCurrent(jobDef, old.Def) {
 		return old.Def, nil
 	}
-	def, err := e.Config.CompileStoredTrigger(jobDef, spec, old == nil || old.SpreadByName)
+	def, err := e.definitionFor(jobDef, c, old == nil || old.SpreadByName)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +110,14 @@ func (e *editor) compileTriggerWith(j *job, jobDef *config.Job, spec *config.Tri
 		return nil, config.Problems{{Cause: problem.Cause, Remedy: problem.Remedy}}
 	}
 	return def, e.checkNotExpired(j, def)
+}
+
+// definitionFor returns the command's CompiledTrigger if that is still valid. Otherwise it compiles the command's trigger.
+func (e *editor) definitionFor(jobDef *config.Job, c *model.Command, spreadByName bool) (*config.Trigger, error) {
+	if def := c.CompiledTrigger; def != nil && spreadByName && e.Config.IsTriggerCurrent(jobDef, def) {
+		return def, nil
+	}
+	return e.Config.CompileStoredTrigger(jobDef, c.NewTrigger, spreadByName)
 }
 
 // checkNotExpired refuses a new trigger that has no scheduled time recent enough to run. An older time may already have
@@ -164,7 +173,7 @@ func (e *editor) checkFromRun(c *model.Command) error {
 	case err != nil:
 		return err
 	case c.Verb == model.DoAddTrigger:
-		_, err = e.compileTrigger(j, c.NewTrigger)
+		_, err = e.compileTrigger(j, c)
 		return err
 	case c.Verb == model.DoTrigger:
 		return checkQueuedRun(j, c)
@@ -181,7 +190,7 @@ func (e *editor) checkFromRun(c *model.Command) error {
 func (e *editor) applyFromRun(c *model.Command, sender *job) (changed bool) {
 	j := e.jobs.byKey[c.Job]
 	if c.Verb == model.DoAddTrigger {
-		reply, _ := e.addTrigger(j, c.NewTrigger) // checkFromRun has reported any error.
+		reply, _ := e.addTrigger(j, c) // checkFromRun has reported any error.
 		return reply.Changed
 	}
 	if sender.root() == j {

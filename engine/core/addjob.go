@@ -66,7 +66,7 @@ func (e *editor) compileAddedJob(c *model.Command) (*config.Job, error) {
 func (e *editor) checkNewTriggers(def *config.Job, edits []model.Command) error {
 	j := cmp.Or(e.jobs.byKey[def.Key], &job{JobRecord: model.JobRecord{Key: def.Key}})
 	for i := range edits {
-		_, err := e.compileTriggerWith(j, def, edits[i].NewTrigger)
+		_, err := e.compileTriggerWith(j, def, &edits[i])
 		if edits[i].Job != def.Key {
 			err = model.Refuse(model.Conflict, "the config has just changed the job's key to %s; try again", def.Key)
 		}

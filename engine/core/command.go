@@ -87,7 +87,7 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	case model.DoRecordAlert:
 		return cs.recordAlert(j, c, found)
 	case model.DoAddTrigger:
-		return cs.addTrigger(j, c.NewTrigger)
+		return cs.addTrigger(j, c)
 	case model.DoResetState:
 		return cs.resetState(j, c)
 	}

@@ -74,7 +74,7 @@ func (e *editor) checkEdit(edit *model.Command) (*config.Trigger, error) {
 	case err != nil:
 		return nil, err
 	case edit.Verb == model.DoAddTrigger:
-		return e.compileTrigger(j, edit.NewTrigger)
+		return e.compileTrigger(j, edit)
 	case edit.Verb != model.DoRemoveTrigger:
 		return nil, model.Refuse(model.Invalid, "a batch can only add and remove triggers; it cannot have %q", edit.Verb)
 	case j.hasFileTrigger(edit.Trigger):

@@ -97,6 +97,10 @@ type Command struct {
 	Alert      *Alert              `json:"alert,omitempty"`
 	Edits      []Command           `json:"edits,omitempty"`
 
+	// CompiledTrigger is the result of Config.CompileTrigger for NewTrigger, or nil. It saves the scheduling loop from
+	// compiling NewTrigger, unless the config has changed meanwhile. It is not sent to other nodes.
+	CompiledTrigger *config.Trigger `json:"-"`
+
 	// Partition limits a DoTrigger, DoBackfill, DoRerun, DoCancel, DoPause, DoResume or DoResetState to one partition.
 	// Without it, DoTrigger and DoBackfill queue a run for each partition of a job that fans out, and DoCancel cancels
 	// the runs of all partitions that are in memory. In such a job, a Key is stored as FanOutKey returns it.

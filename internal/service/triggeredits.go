@@ -16,7 +16,21 @@ const maxResultTriggers = 1000
 
 // AddTrigger adds a trigger to a job.
 func (s *Service) AddTrigger(ctx context.Context, r client.NewTrigger) (client.Result, error) {
-	return s.change(ctx, putCommand(r.Job, r.TriggerSpec))
+	command := putCommand(r.Job, r.TriggerSpec)
+	s.precompile(&command)
+	return s.change(ctx, command)
+}
+
+// precompile compiles the trigger of a DoAddTrigger, so that the scheduling loop need not. It does nothing if the job is
+// not in the file, or if the trigger is invalid. The scheduler then compiles the trigger, and reports any error.
+func (s *Service) precompile(command *model.Command) {
+	if s.config == nil {
+		return
+	}
+	cfg := s.config()
+	if job := cfg.Job(command.Job); job != nil {
+		command.CompiledTrigger, _ = cfg.CompileTrigger(job, command.NewTrigger)
+	}
 }
 
 func putCommand(job string, trigger client.TriggerSpec) model.Command {
@@ -40,14 +54,18 @@ func (s *Service) EditTriggers(ctx context.Context, batch client.TriggerBatch) (
 	if len(edits) == 0 {
 		return client.TriggerBatchResult{}, nil
 	}
+	puts := len(batch.Put) // The closure must not keep the batch in memory during the commit.
 	locate := func(edit int) string {
-		if edit < len(batch.Put) {
+		if edit < puts {
 			return fmt.Sprintf("body.put[%d]", edit)
 		}
-		return fmt.Sprintf("body.remove[%d]", edit-len(batch.Put))
+		return fmt.Sprintf("body.remove[%d]", edit-puts)
 	}
 	if err := checkEdits(edits, locate); err != nil {
 		return client.TriggerBatchResult{}, err
+	}
+	for i := range puts {
+		s.precompile(&edits[i])
 	}
 	replies, err := s.commit(ctx, model.Command{Verb: model.DoEditTriggers, Edits: edits})
 	if err != nil {
