@@ -70,7 +70,7 @@ func (w *watcher) run(ctx context.Context, force <-chan struct{}) {
 				force = nil
 				continue
 			}
-			w.debounceAndLoad(ctx, w.read(), true)
+			w.forceLoad(ctx)
 		}
 	}
 }
@@ -138,6 +138,18 @@ func (w *watcher) loadIfChanged(ctx context.Context) {
 	if src := w.read(); !src.Equal(w.last) {
 		w.debounceAndLoad(ctx, src, false)
 	}
+}
+
+// forceLoad loads the files even if they are unchanged. Unchanged content has already been debounced.
+func (w *watcher) forceLoad(ctx context.Context) {
+	src := w.read()
+	if !src.Equal(w.last) {
+		w.debounceAndLoad(ctx, src, true)
+		return
+	}
+	cfg, loaded, err := config.LoadFrom(src)
+	w.last = loaded
+	w.onLoad(cfg, loaded, err)
 }
 
 // debounceAndLoad reads the files until two reads agree, and loads that content.
