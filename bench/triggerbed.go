@@ -203,7 +203,7 @@ type observation struct {
 	// memory is the engine's resident set in MiB, sampled at regular intervals.
 	memory []float64
 	// cpu includes the plugins.
-	cpu        time.Duration
+	cpu, took  time.Duration
 	worstProbe float64
 }
 
@@ -218,7 +218,9 @@ func (t *triggerBed) observe(work func() error) (o observation, err error) {
 	go func() { sampled <- sampleMemory(process, done) }()
 	t.profile("runs")
 	o.worstProbe, err = t.worstProbeLateness(func() (err error) {
+		began := time.Now()
 		o.cpu, err = t.cpuDuring(work)
+		o.took = time.Since(began)
 		return err
 	})
 	t.endProfile()

@@ -20,7 +20,7 @@ const (
 	maxDelay = 50
 )
 
-// triggerScenarios are ordered so that the last five run after the outage, when every partition has a stored record.
+// triggerScenarios are ordered so that the later ones run after the outage, when every partition has a stored record.
 func triggerScenarios(s store) []scenario {
 	return []scenario{
 		{"triggers-batch", s, createByBatch},
@@ -31,6 +31,7 @@ func triggerScenarios(s store) []scenario {
 		{"triggers-steady", s, withTriggers(steadyCalls)},
 		{"triggers-burst", s, withTriggers(burstOfCalls)},
 		{"triggers-restart", s, withTriggers(restartAndTakeOver)},
+		{"triggers-scan", s, withTriggers(scanAfterEdit)},
 	}
 }
 
@@ -42,6 +43,10 @@ func (o observation) peakMemory() figure {
 
 func (o observation) cpuForEach(n int) figure {
 	return figure{measure: "CPU for each", unit: "µs", value: float64(o.cpu.Microseconds()) / float64(n)}
+}
+
+func (o observation) cpuShare() figure {
+	return figure{measure: "CPU", unit: "% of a core", value: 100 * o.cpu.Seconds() / o.took.Seconds()}
 }
 
 func (o observation) probeLateness(goal target) figure {
@@ -72,22 +77,18 @@ func createByBatch(b *bench) ([]figure, error) {
 	rate := func(from, to int) float64 {
 		return float64(t.customers) * float64(to-from) / float64(batches) / times[to].Sub(times[from]).Seconds()
 	}
-	// The first batches are left out of the first tenth, because no other batch overlaps their preparation.
-	warmUp := min(batchClients, batches-tenth)
+	// The first batch is left out of the first tenth, because no other batch overlaps its preparation.
 	return []figure{
 		{measure: "rate", unit: "triggers/s", value: rate(0, batches), target: minimum(20_000)},
 		{measure: "rate of the last tenth", unit: "triggers/s", value: rate(batches-tenth, batches),
-			peer: peer{"first tenth", rate(warmUp, warmUp+tenth)}, target: timesPeer(atLeast, 0.9)},
+			peer: peer{"first tenth", rate(1, 1+tenth)}, target: timesPeer(atLeast, 0.9)},
 		o.cpuForEach(t.customers), o.peakMemory(), o.probeLateness(target{}),
 	}, t.checkTriggers()
 }
 
 func createSingly(t *triggerBed) ([]figure, error) {
 	n := t.scaled(30_000)
-	var took time.Duration
 	o, err := t.observe(func() error {
-		began := time.Now()
-		defer func() { took = time.Since(began) }()
 		return inParallel(n, triggerClients, func(i int) error {
 			trigger, err := newTrigger(t.customers+i, dailySchedule(i))
 			if err == nil {
@@ -101,7 +102,7 @@ func createSingly(t *triggerBed) ([]figure, error) {
 	}
 	t.customers += n
 	return []figure{
-		{measure: "rate", unit: "triggers/s", value: float64(n) / took.Seconds(), target: minimum(5000)},
+		{measure: "rate", unit: "triggers/s", value: float64(n) / o.took.Seconds(), target: minimum(5000)},
 		o.cpuForEach(n), o.peakMemory(),
 	}, t.checkTriggers()
 }
@@ -115,7 +116,9 @@ func catchUpAfterOutage(b *bench) ([]figure, error) {
 	}
 	t.customers = b.scaled(b.triggers)
 	outageBegan := time.Now().Add(-time.Hour).Truncate(time.Second)
-	dueAt := func(customer int) time.Time { return outageBegan.Add(time.Duration(customer%3600) * time.Second) }
+	dueAt := func(customer int) time.Time {
+		return outageBegan.Add(time.Duration(customer*3600/t.customers) * time.Second)
+	}
 	t.scheduler = "misfire_threshold: 24h" // A new trigger's past times are scheduled only within this threshold.
 	if err := t.restart(t.hookOnly(), "--standby"); err != nil {
 		return nil, err
@@ -184,6 +187,10 @@ func readTriggers(t *triggerBed) ([]figure, error) {
 		{"status", get("/api/v1/status")},
 		{"metrics", get("/metrics")},
 		{"reload", func(int) error {
+			_, err := t.api().Reload(t.ctx)
+			return err
+		}},
+		{"save an edit and reload", func(int) error {
 			t.edits++
 			return t.reload(t.jobs())
 		}},
@@ -202,7 +209,18 @@ func readTriggers(t *triggerBed) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(figures, o.probeLateness(limit(maxDelay))), t.checkTriggers()
+	// A scan that the reloads had started would show in the CPU time.
+	return append(figures, o.probeLateness(limit(maxDelay)), o.cpuShare()), t.checkTriggers()
+}
+
+// scanAfterEdit changes a setting that all the rows depend on, and watches the first seconds of the resulting scan.
+func scanAfterEdit(t *triggerBed) ([]figure, error) {
+	t.settings += "history: {keep: 1000h}\n"
+	o, err := t.observe(func() error { return errors.Join(t.reload(t.jobs()), t.sleep(5*time.Second)) })
+	if err != nil {
+		return nil, err
+	}
+	return []figure{o.probeLateness(limit(maxDelay)), o.cpuShare(), o.peakMemory()}, t.checkTriggers()
 }
 
 // observeCalls schedules calls as scheduleCalls does, and waits for them.
@@ -247,7 +265,6 @@ func restartAndTakeOver(t *triggerBed) ([]figure, error) {
 	if err != nil || t.store != onPostgres {
 		return restart, err
 	}
-	defer t.closeTriggerBed() // Its first engine will have exited.
 	follower, err := t.startEngine(1, nil)
 	if err != nil {
 		return nil, err
@@ -256,7 +273,10 @@ func restartAndTakeOver(t *triggerBed) ([]figure, error) {
 	if err := follower.awaitReady(false); err != nil {
 		return nil, err
 	}
-	takeover, err := t.interruptCalls("takeover", func() error { return nil })
+	takeover, err := t.interruptCalls("takeover", func() error {
+		t.engines = t.engines[1:]
+		return nil
+	})
 	return append(restart, takeover...), err
 }
 
