@@ -51,9 +51,10 @@ type Server struct {
 	Options
 	service *service.Service
 	// routes builds the router at the first request, because generating its schemas would slow every start.
-	routes func() *http.ServeMux
-	tokens atomic.Pointer[tokenSet]
-	budget *budget
+	routes  func() *http.ServeMux
+	tokens  atomic.Pointer[tokenSet]
+	budget  *budget
+	batches *batchGate
 	// closed is closed by Close.
 	closed chan struct{}
 
@@ -64,7 +65,7 @@ type Server struct {
 
 // New returns a Server.
 func New(opts Options) *Server {
-	s := &Server{Options: opts, budget: newBudget(), closed: make(chan struct{})}
+	s := &Server{Options: opts, budget: newBudget(), batches: newBatchGate(), closed: make(chan struct{})}
 	s.service = service.New(service.Options{
 		Scheduler: opts.Scheduler, Store: opts.History, Config: opts.Config, LiveOutput: s.liveOutput, Audit: s.audit, Mask: opts.MaskReason,
 	})

@@ -112,6 +112,11 @@ func (s *Server) editTriggers(ctx context.Context, b triggerBatch) (client.Trigg
 	if b.invalid != nil {
 		return client.TriggerBatchResult{}, b.invalid
 	}
+	leave, err := s.batches.enter(ctx, len(b.Put)+len(b.Remove))
+	if err != nil {
+		return client.TriggerBatchResult{}, err
+	}
+	defer leave()
 	batch := client.TriggerBatch{Put: make([]client.NewTrigger, len(b.Put)), Remove: b.Remove}
 	for i := range b.Put {
 		batch.Put[i] = b.Put[i].trigger()
