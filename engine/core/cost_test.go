@@ -161,7 +161,7 @@ func TestChangingManyTriggersTakesLinearSpace(t *testing.T) {
 	byName := func(verb model.Verb) func(string) model.Command {
 		return func(name string) model.Command { return model.Command{Verb: verb, Job: "job000000", Trigger: name} }
 	}
-	const linear = 30
+	const linear = 50 // This is more than 20, because append grows a long slice in smaller steps. Quadratic would be 400.
 	wantGrowth(t, linear, func(size int) func() {
 		r := newRig(t, hourlyJobs(1))
 		return func() {
