@@ -53,8 +53,12 @@ func (j *Job) CheckManualRun(triggerData *data.Value) error {
 		return nil
 	}
 	parent, _ := ref.Result()
-	return fmt.Errorf("%s needs %s, and a manual run has no such value; trigger %s instead, or repeat an earlier run with `sidereal rerun`",
-		j.Key, ref, j.ParentKeys(parent)[0])
+	key := j.ParentKeys(parent)[0]
+	remedy := "trigger " + key + " instead"
+	if slices.ContainsFunc(j.After, func(a *AfterTrigger) bool { return len(a.Parents) > 1 && a.Parent(key) != nil }) {
+		remedy = "trigger or backfill all the jobs that it runs after for the same time"
+	}
+	return fmt.Errorf("%s needs %s, and a manual run has no such value; %s, or repeat an earlier run with `sidereal rerun`", j.Key, ref, remedy)
 }
 
 // checkResultReferences reports the ${after:} references that cannot have a value. The job's after triggers must

@@ -15,6 +15,7 @@ import (
 type healthTracker struct {
 	*step
 	timers *timers
+	pools  *poolTable
 }
 
 // recordOutcome updates the health and the open alerts of a job whose run has ended.

@@ -138,6 +138,8 @@ type joinRow struct {
 	model.JoinParent
 	wakeAt  time.Time
 	changed bool
+	// previouslyRecordedThrough is what recordedThrough returned before this step gave the row a longer Range.
+	previouslyRecordedThrough time.Time
 }
 
 // apply handles the due rows. It must be called before the step changes any job's definition or partitions, because

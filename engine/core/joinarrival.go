@@ -148,6 +148,7 @@ func (p *joinPass) applyArrival(stored *model.JoinRow) {
 // updateRow applies an outcome to a parent's row. A success is never replaced by another kind of outcome.
 func (p *joinPass) updateRow(row *joinRow, target *joinTarget, arrival *model.JoinArrival) {
 	if arrival.Count > 1 && (row.Range == nil || arrival.LastAt.After(row.Range.LastAt)) {
+		row.previouslyRecordedThrough = row.recordedThrough()
 		row.Range = &model.JoinRange{LastAt: arrival.LastAt, Count: arrival.Count, Outcome: target.source.outcome}
 	}
 	if row.Used {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -18,11 +19,12 @@ const (
 	// joinGrace is how long a join waits after the last scheduled time that could complete it, even if no parent has work
 	// for that time. A request for that time may be on its way.
 	joinGrace = time.Second
-	// The delay between the checks of an open row grows with the row's age, from minJoinDelay to maxJoinDelay. It is at most
-	// maxJoinDelayNearEnd if the join could complete without another arrival, as when a partition is removed.
-	minJoinDelay        = 10 * time.Second
-	maxJoinDelayNearEnd = time.Minute
-	maxJoinDelay        = time.Hour
+	// An open row is checked regularly, because an edit can complete it without an arrival. The delay between the checks
+	// grows with the row's age, from minJoinDelay to maxJoinDelay. A job with partition_by can have millions of open rows,
+	// so its delay grows to maxPagedJoinDelay.
+	minJoinDelay      = 10 * time.Second
+	maxJoinDelay      = time.Minute
+	maxPagedJoinDelay = time.Hour
 )
 
 // joinCheck is the state of a join for the scheduled time of one row.
@@ -73,15 +75,48 @@ func (c *joinCheck) failures() string {
 	return strings.Join(texts, "; ")
 }
 
-// recordedThrough reports whether the follower already has a skipped record for the times from the checked one to last.
-func (c *joinCheck) recordedThrough(last time.Time) bool {
-	return slices.ContainsFunc(c.members, func(m joinMember) bool {
-		if m.row == nil {
-			return false
+// recordedThrough returns the last time of the follower's skipped records that cover the checked time. It returns zero
+// if the follower has no such record.
+func (p *joinPass) recordedThrough(c *joinCheck) (last time.Time) {
+	at := c.row.At
+	for i := range c.after.Parents {
+		// An earlier row can have a range that covers the row for the checked time.
+		for _, upTo := range []time.Time{at, at.Add(-time.Millisecond)} {
+			if row, _ := p.nearest(c.key(&c.after.Parents[i], upTo)); row != nil {
+				last = cursor.Later(last, row.recordedThrough())
+			}
 		}
-		r := m.row.Range
-		return r != nil && r.Recorded && !r.LastAt.Before(last) || m.row.Skipped && m.row.At.Equal(last)
-	})
+	}
+	if last.Before(at) {
+		return time.Time{}
+	}
+	return last
+}
+
+// recordedThrough returns the last of the row's times for which the follower has a skipped record, or zero.
+func (row *joinRow) recordedThrough() time.Time {
+	switch r := row.Range; {
+	case r != nil && r.Recorded:
+		return r.LastAt
+	case !row.previouslyRecordedThrough.IsZero():
+		return row.previouslyRecordedThrough
+	case row.Skipped:
+		return row.At
+	}
+	return time.Time{}
+}
+
+// laterRecordCovering returns the first time of a skipped record that begins within the checked row's Range, and covers
+// the rest of it. It returns zero if there is none.
+func (p *joinPass) laterRecordCovering(c *joinCheck) (first time.Time) {
+	last := c.row.Range.LastAt
+	for i := range c.after.Parents {
+		_, later := p.nearest(c.key(&c.after.Parents[i], c.row.At))
+		if later != nil && !later.At.After(last) && !later.recordedThrough().Before(last) {
+			first = cursor.EarliestSet(first, later.At)
+		}
+	}
+	return first
 }
 
 // checkAll checks the listed rows, earliest first. The rows that must wait are handled last, so that they see the requests
@@ -233,7 +268,7 @@ func (p *joinPass) start(c *joinCheck) {
 // skip records the checked time as skipped, unless it has such a record already. It closes the given rows.
 func (p *joinPass) skip(c *joinCheck, message string, rows []*joinRow) {
 	at := c.row.At
-	if !c.recordedThrough(at) {
+	if p.recordedThrough(c).IsZero() {
 		p.writeSkippedJoin(c.joinInstance, model.Run{ScheduledAt: at, LastAt: at, Count: 1, Reason: event.ReasonUpstream, Error: message})
 	}
 	for _, row := range rows {
@@ -242,15 +277,32 @@ func (p *joinPass) skip(c *joinCheck, message string, rows []*joinRow) {
 	}
 }
 
-// skipRange makes one record for all the times of the checked row's Range.
+// skipRange makes one record for the times of the checked row's Range. It leaves out those at either end that the
+// follower has a skipped record for, because another parent or partition missed them too.
 func (p *joinPass) skipRange(c *joinCheck) {
-	p.findMembers(c)
 	r := c.row.Range
-	if !c.recordedThrough(r.LastAt) {
-		message := c.record.Parents[c.row.Index] + " " + r.Outcome
-		p.writeSkippedJoin(c.joinInstance, model.Run{ScheduledAt: c.row.At, LastAt: r.LastAt, Count: r.Count, Reason: event.ReasonUpstream, Error: message})
+	record := model.Run{
+		Job: c.follower.Key, ScheduledAt: c.row.At, LastAt: r.LastAt, Count: r.Count,
+		Reason: event.ReasonUpstream, Error: c.record.Parents[c.row.Index] + " " + r.Outcome,
+	}
+	after := cmp.Or(p.recordedThrough(c), cursor.JustBefore(c.row.At))
+	through := r.LastAt
+	if first := p.laterRecordCovering(c); !first.IsZero() {
+		through = cursor.JustBefore(first)
 	}
 	r.Recorded = true
+	if !after.Before(through) {
+		return
+	}
+	if overlaps := !after.Before(c.row.At) || through.Before(r.LastAt); overlaps {
+		if times := p.jobs.scheduleOfRange(&record); times != nil {
+			record.ScheduledAt, _ = times.Next(after)
+			record.Count, record.LastAt = times.Span(after, through)
+		}
+	}
+	if record.Count > 0 {
+		p.writeSkippedJoin(c.joinInstance, record)
+	}
 }
 
 // skipRemoved records an open time of a join whose trigger has been removed.
@@ -295,12 +347,14 @@ func (p *joinPass) waitOrGiveUp(c *joinCheck) {
 		p.giveUp(c, missing)
 		return
 	}
-	delay := min(max(age/10, minJoinDelay), maxJoinDelay)
-	switch {
-	case c.complete() || slices.ContainsFunc(c.members, func(m joinMember) bool { return len(m.pending) > 0 }):
-		delay = min(delay, maxJoinDelayNearEnd)
-	case untilDeadline > 0:
-		delay = min(untilDeadline, p.Config.History.Keep)
+	longest := maxJoinDelay
+	if c.partition != "" && c.follower.def.PartitionBy != "" && !c.complete() {
+		longest = maxPagedJoinDelay
+	}
+	delay := min(max(age/10, minJoinDelay), longest)
+	waitsForPartitions := slices.ContainsFunc(c.members, func(m joinMember) bool { return len(m.pending) > 0 })
+	if untilDeadline > 0 && !c.complete() && !waitsForPartitions {
+		delay = min(untilDeadline, longest)
 	}
 	row.WaitingFor = missing
 	row.CheckedAt = p.Now

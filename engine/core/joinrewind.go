@@ -13,7 +13,7 @@ import (
 // join's skipped record, because its parents will have those times again.
 func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Time) {
 	if record.Reason == event.ReasonUpstream && record.LastAt.After(rewoundTo) {
-		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return c.scheduleOfRange(record) })
+		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return c.jobs.scheduleOfRange(record) })
 	}
 }
 
@@ -34,13 +34,13 @@ func (row *joinRow) rewind() {
 }
 
 // scheduleOfRange returns the schedule, among those of the job's ancestors, that has exactly the record's times, or nil.
-func (c *clockWatcher) scheduleOfRange(record *model.Run) *schedule.Schedule {
-	keys := []string{c.jobs.currentKey(record.Job)}
+func (t *jobTable) scheduleOfRange(record *model.Run) *schedule.Schedule {
+	keys := []string{t.currentKey(record.Job)}
 	for i, key := range growing(&keys) {
 		if i == maxAncestorsVisited {
 			break
 		}
-		j := c.jobs.byKey[key]
+		j := t.byKey[key]
 		if j == nil || !j.active() {
 			continue
 		}
@@ -50,11 +50,11 @@ func (c *clockWatcher) scheduleOfRange(record *model.Run) *schedule.Schedule {
 		if len(j.fanOut()) > 0 {
 			j = j.fanOut()[0]
 		}
-		for t := range j.triggers.all() {
-			if t.Spec == nil {
+		for trigger := range j.triggers.all() {
+			if trigger.Spec == nil {
 				continue
 			}
-			times := t.TimesOfRange(record.ScheduledAt)
+			times := trigger.TimesOfRange(record.ScheduledAt)
 			if count, last := times.Span(cursor.JustBefore(record.ScheduledAt), record.LastAt); count == record.Count && last.Equal(record.LastAt) {
 				return times
 			}

@@ -105,7 +105,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		Job: j.def, Config: l.Config, Added: j.root().Added, Partition: record.Partition, Trigger: record.Trigger, State: j.userState,
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
-		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
+		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.CallerKey(), Event: detail.Event, File: detail.File,
 		Leased:        l.Epoch != 0 && (j.def.Overlap != config.OverlapAllow || r.holdsLimitWithMax()),
 		ParentResults: detail.ParentResults,
 	})

@@ -248,8 +248,7 @@ func (e *editor) chooseRepresentative(j *job) {
 }
 
 // alignNewTrigger gives a new trigger of a job that fans out the same scheduled times as the other partitions have.
-// If the
-// job has had the trigger itself until now, the partition continues from that position.
+// If the job has had the trigger itself until now, the partition continues from that position.
 func (e *editor) alignNewTrigger(t *trigger) {
 	parent := t.job.root()
 	if !parent.def.FansOut() || t.Spec.Startup() || t.Spec.FromFinish() {

@@ -18,6 +18,8 @@ import (
 const (
 	// maxNamedPartitions limits Event.Partitions.
 	maxNamedPartitions = 20
+	// maxPartitionsInNote limits the names in Event.Note.
+	maxPartitionsInNote = 5
 	// Collected partitions are reported once the job has no more work, and none was added for alertQuietPeriod. They are
 	// reported after maxAlertDelay even if the job stays busy.
 	alertQuietPeriod = 3 * time.Second
@@ -97,10 +99,10 @@ func (h *healthTracker) markIdle(p *job) {
 	}
 	p.Activity = new(*p.Activity)
 	p.Activity.Idle = true
+	h.withdrawFromAlerts(p)
 	p.Failing = false
 	p.Overdue = false
 	p.TriggerHealth = nil
-	h.withdrawFromAlerts(p)
 	h.armDeadline(p)
 	h.saveJob(p)
 }
@@ -110,10 +112,18 @@ func (h *healthTracker) collectLastEvent(p *job) {
 	last := len(h.batch.Events) - 1
 	e := h.batch.Events[last]
 	h.batch.Events = slices.Delete(h.batch.Events, last, last+1)
-	if e.Kind == event.JobHealthy || !p.active() {
+	if !p.active() {
+		return
+	}
+	if e.Kind == event.JobHealthy {
+		p.root().rows.withdrawnUnhealthy = ""
 		return
 	}
 	alert := h.partitionAlert(p.root(), e.Kind)
+	if h.continuesLargeAlert(p.root(), alert, &e) {
+		alert.LastAt = h.Now
+		return
+	}
 	if alert.Event != nil {
 		e = *alert.Event
 	}
@@ -125,6 +135,16 @@ func (h *healthTracker) collectLastEvent(p *job) {
 	}
 	alert.Event = &e
 	alert.LastAt = h.Now
+}
+
+// continuesLargeAlert reports whether a partition's event belongs to the alert that was last raised, and so needs no alert
+// of its own. That alert must be about too many partitions to name. The partition's run must have been due by then, and
+// the events must have continued without a gap of more than minAlertInterval.
+func (h *healthTracker) continuesLargeAlert(j *job, alert *model.PartitionAlert, e *event.Event) bool {
+	if alert.Event != nil || e.ScheduledAt.After(alert.RaisedAt) || h.Now.Sub(alert.LastAt).Abs() > minAlertInterval {
+		return false
+	}
+	return slices.ContainsFunc(j.Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == e.Kind && a.Event.Count > maxPartitionsInNote })
 }
 
 // partitionAlert returns the job's item for that kind of event, for the caller to change.
@@ -143,6 +163,9 @@ func (h *healthTracker) partitionAlert(j *job, kind event.Kind) *model.Partition
 // withdrawFromAlerts takes a partition that no longer counts out of the events that have not been raised yet.
 func (h *healthTracker) withdrawFromAlerts(p *job) {
 	parent, name := p.root(), p.partitionName()
+	if p.partition.counted.Unhealthy() {
+		parent.rows.withdrawnUnhealthy = name
+	}
 	for _, collected := range parent.rows.Alerts {
 		if collected.Event == nil || !slices.Contains(collected.Event.Partitions, name) {
 			continue
@@ -208,10 +231,25 @@ func (h *healthTracker) alertDueAt(j *job, alert *model.PartitionAlert) time.Tim
 		return h.Now // The clock was set back.
 	}
 	latest := cursor.Later(alert.Event.Time.Add(maxAlertDelay), alert.RaisedAt.Add(busyAlertInterval))
-	if j.rows.assignedRuns > 0 || j.assignedRuns > 0 || j.turns != nil && j.turns.contender != nil {
+	if j.isBusy() {
 		return latest
 	}
-	return cursor.Earlier(latest, cursor.Later(alert.LastAt.Add(alertQuietPeriod), alert.RaisedAt.Add(minAlertInterval)))
+	quietUntil := alert.LastAt.Add(alertQuietPeriod)
+	if j.def.EachNode && h.pools.noneIsReady(alert.Event.Partitions) {
+		// The nodes may have died. They then leave the cluster, which withdraws them from the event.
+		quietUntil = alert.Event.Time.Add(maxAlertDelay)
+	}
+	return cursor.Earlier(latest, cursor.Later(quietUntil, alert.RaisedAt.Add(minAlertInterval)))
+}
+
+// isBusy reports whether the job or one of its partitions is running, or is waiting for a slot or a limit.
+func (j *job) isBusy() bool {
+	return j.rows.assignedRuns > 0 || j.assignedRuns > 0 || j.turns != nil && j.turns.contender != nil
+}
+
+// noneIsReady reports whether there are nodes in the list, and none of them takes new runs.
+func (t *poolTable) noneIsReady(nodes []string) bool {
+	return len(nodes) > 0 && !slices.ContainsFunc(t.members, func(m model.Member) bool { return m.Ready && slices.Contains(nodes, m.Node) })
 }
 
 // updatePartitionAlerts sets the job's alert timer. It is called at the end of a step, when the totals are current.
@@ -266,30 +304,37 @@ func (h *healthTracker) raisePartitionAlerts(j *job) {
 		if collected.Event == nil || h.alertDueAt(j, &collected).After(h.Now) {
 			continue
 		}
-		*h.partitionAlert(j, collected.Kind) = model.PartitionAlert{Kind: collected.Kind, RaisedAt: h.Now}
+		*h.partitionAlert(j, collected.Kind) = model.PartitionAlert{Kind: collected.Kind, LastAt: collected.LastAt, RaisedAt: h.Now}
 		e := h.emit(collected.Kind, "", "")
 		*e = *collected.Event
 		e.Time = h.Now
 		e.Job = j.Key
-		e.Note = describePartitions(e)
+		e.Note = describePartitions(e, j.isBusy())
 		h.storeAlert(j, "", e)
 	}
 }
 
-// describePartitions returns the note of an event that reports collected partitions.
-func describePartitions(e *event.Event) string {
-	const maxShown = 5
+// describePartitions returns the note of an event that reports collected partitions. The event's summary is the note,
+// followed by the error.
+func describePartitions(e *event.Event, jobIsBusy bool) string {
 	note := e.Job + " is " + strings.TrimPrefix(string(e.Kind), "job.")
-	shown := e.Partitions[:min(len(e.Partitions), maxShown)]
+	shown := e.Partitions[:min(len(e.Partitions), maxPartitionsInNote)]
 	switch {
 	case len(shown) == 0:
 		return note
 	case e.Count == 1:
 		return note + " for " + shown[0]
 	}
-	note += " for " + model.Plural(e.Count, "partition") + ": " + strings.Join(shown, ", ")
+	note += " for " + model.Plural(e.Count, "partition")
+	if jobIsBusy {
+		note += " so far"
+	}
+	note += ": " + strings.Join(shown, ", ")
 	if others := e.Count - int64(len(shown)); others > 0 {
 		note += fmt.Sprintf(" and %d more", others)
+	}
+	if e.Error != "" && e.Partition != "" {
+		note += "; the error of " + e.Partition
 	}
 	return note
 }
@@ -303,7 +348,12 @@ func (h *healthTracker) closePartitionAlerts(j *job) {
 			e := h.emit(event.JobHealthy, j.Key, alert.Trigger)
 			e.HealthKey = key
 			e.Note = j.Key + " is healthy again in all its partitions"
+			if name := j.rows.withdrawnUnhealthy; name != "" {
+				e.Reason = event.ReasonRemoved
+				e.Note = "the alert of " + j.Key + " has ended without a success, because its partition " + name + " was removed or is no longer used"
+			}
 		}
 	}
+	j.rows.withdrawnUnhealthy = ""
 	h.deleteAlerts(j, func(a model.OpenAlert) bool { return a.Event.Kind.Lasts() })
 }

@@ -217,6 +217,10 @@ func checkPartition(j *job, name string) error {
 	case j.def.FansOut() && !j.rows.isListed[name]:
 		return noSuchPartition(j, name)
 	}
+	// A typed input has several spellings, such as 5 and 05, and only one of them names the partition.
+	if standard := j.def.PartitionOf(withPartitionInput(j.def, name, nil)); j.def.PartitionBy != "" && standard != "" && standard != name {
+		return model.Refuse(model.Invalid, "the partition for that %s is named %q; use that name instead of %q", j.def.PartitionBy, standard, name)
+	}
 	return config.CheckPartitionName(name)
 }
 

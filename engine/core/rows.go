@@ -55,6 +55,9 @@ type jobRows struct {
 
 	// assignedRuns counts the runs of the partitions that are assigned to a node.
 	assignedRuns int
+	// withdrawnUnhealthy is the partition that last stopped counting while it was unhealthy. It is "" if another
+	// partition has recovered since.
+	withdrawnUnhealthy string
 
 	triggerPager, partitionPager pager
 	alertTimer                   waiter

@@ -90,7 +90,7 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
 	s.joins = &joins{step: step, tables: s.tables, listeners: s.listeners}
 	s.repeater = &repeater{step: step, listeners: s.listeners, owners: newJobIndex(), withUndelivered: newJobIndex()}
-	health := &healthTracker{step: step, timers: s.timers}
+	health := &healthTracker{step: step, timers: s.timers, pools: s.pools}
 	editor := &editor{step: step, tables: s.tables, health: health}
 	s.renamer = &renamer{editor: editor, moving: newJobIndex()}
 	s.reloader = &reloader{editor: editor, renamer: s.renamer, listeners: s.listeners, repeater: s.repeater}

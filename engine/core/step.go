@@ -247,7 +247,7 @@ func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
 func (s *step) runEvent(kind event.Kind, record *model.Run) event.Event {
 	e := event.Event{
 		Time: s.Now, Kind: kind, Job: record.Job, Partition: record.Partition, Trigger: record.Trigger, Run: record.ID, ScheduledAt: record.ScheduledAt,
-		Attempt: record.Attempt, Node: record.Node, Reason: record.Reason, Error: record.Error, Key: record.Key,
+		Attempt: record.Attempt, Node: record.Node, Reason: record.Reason, Error: record.Error, Key: record.CallerKey(),
 	}
 	if record.Detail != nil {
 		e.Inputs = record.Detail.Inputs

@@ -162,7 +162,7 @@ var reasonText = map[Reason]string{
 	ReasonLate:     "the scheduler was running late",
 	ReasonPoolFull: "its pool was full",
 	ReasonLimit:    "it was waiting for a limit",
-	ReasonNoNode:   "no node had the labels in its run_on",
+	ReasonNoNode:   "no node could run it",
 	ReasonOverlap:  "its previous run was still running",
 	ReasonRemoved:  "it was removed from the config, or an edit excluded it",
 	ReasonRestored: "the store was restored, and does not know whether it ran",

@@ -138,12 +138,23 @@ type Command struct {
 	Reason string        `json:"reason,omitempty"`
 }
 
-// FanOutKey returns the key of one partition's request, when a request with the given key fans out.
+// fanOutKeySeparator is long, so that a caller's own key does not look like the result of FanOutKey.
+const fanOutKeySeparator = "::partition="
+
+// FanOutKey returns the key under which one partition's request is stored, when a request with the given key fans out.
 func FanOutKey(key, partition string) string {
-	if key == "" {
-		return ""
+	if key == "" || partition == "" {
+		return key
 	}
-	return PartitionKey(key, partition)
+	return key + fanOutKeySeparator + partition
+}
+
+// CallerKey returns the request's key as its caller gave it. Show users this instead of Key.
+func (r *Run) CallerKey() string {
+	if r.Key == "" || r.Partition == "" {
+		return r.Key
+	}
+	return strings.TrimSuffix(r.Key, fanOutKeySeparator+r.Partition)
 }
 
 // Reply is the result of a Command.

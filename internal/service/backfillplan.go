@@ -173,6 +173,8 @@ func listCandidates(job *model.JobView, label string) ([]candidate, error) {
 		return nil, fromFinish
 	case !found && label != "":
 		return nil, model.Refuse(model.NotFound, "%s has no trigger %q with a schedule", job.Key, label)
+	case !found && slices.ContainsFunc(job.Triggers, func(t model.TriggerView) bool { return t.AfterTrigger != nil }):
+		return nil, Invalidf("%s has no schedule of its own; backfill the jobs that it runs after, and it will follow them", job.Key)
 	case !found:
 		return nil, Invalidf("%s has no schedule, so there is nothing to backfill; run it with `sidereal trigger`", job.Key)
 	case len(candidates) > maxBackfillTimes:

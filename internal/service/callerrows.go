@@ -65,3 +65,18 @@ func (r callerRows) ListPartitions(ctx context.Context, filter store.PartitionFi
 	}
 	return r.rows.ListPartitions(ctx, filter)
 }
+
+func (r callerRows) DuePartitions(ctx context.Context, filter store.DueFilter) ([]model.WakeCursor, error) {
+	if err := checkScope(ctx, filter.Job); err != nil {
+		return nil, err
+	}
+	return r.rows.DuePartitions(ctx, filter)
+}
+
+// FirstQueued returns the first request in a partition's queue, if there is one.
+func (r callerRows) FirstQueued(ctx context.Context, job, partition string) ([]model.Run, error) {
+	if err := checkScope(ctx, job); err != nil {
+		return nil, err
+	}
+	return r.rows.Queued(ctx, model.PartitionKey(job, partition), model.QueueCursor{}, 1)
+}

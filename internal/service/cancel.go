@@ -53,7 +53,7 @@ func (s *Service) cancelByKey(ctx context.Context, job, partition, key string) (
 	// Cancelling frees the key. A caller that lost the reply and tries again should not get an error.
 	const maxSearched = 1000
 	cancelled, _ := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Partition: onlyPartition(partition), Status: model.Cancelled, Limit: maxSearched})
-	if slices.ContainsFunc(cancelled, func(r model.Run) bool { return r.Key == key || r.Key == model.FanOutKey(key, r.Partition) }) {
+	if slices.ContainsFunc(cancelled, func(r model.Run) bool { return r.CallerKey() == key }) {
 		return client.Result{}, nil
 	}
 	return result, err

@@ -30,6 +30,7 @@ func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage,
 	if err != nil {
 		return client.JobPage{}, err
 	}
+	s.tryAddPagedRequests(ctx, answer.Jobs)
 	jobs := convert.Jobs(answer.Jobs)
 	s.tryAddFailureCauses(ctx, jobs)
 	s.tryAddUnhealthyPartitions(ctx, answer.Jobs, jobs)
@@ -54,6 +55,7 @@ func (s *Service) Job(ctx context.Context, q client.PartitionQuery) (client.JobD
 	if err != nil {
 		return client.JobDetail{}, err
 	}
+	s.tryAddPagedRequests(ctx, answer.Jobs)
 	detail := convert.JobDetail(&answer.Jobs[0])
 	if CallerFrom(ctx).MasksSpecs {
 		detail.Spec = convert.MaskedSpec(&answer.Jobs[0])

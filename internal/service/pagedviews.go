@@ -72,6 +72,7 @@ func (s *Service) askToExplain(ctx context.Context, query model.Query) (model.An
 	if err != nil {
 		return answer, err
 	}
+	s.tryAddPagedRequests(ctx, answer.Jobs)
 	job := &answer.Jobs[0]
 	if query.Trigger != "" {
 		job.NextFire = time.Time{} // It may be the time of another trigger.

@@ -31,8 +31,7 @@ func (h *History) keyedRecords(ctx context.Context, job, partition, key string) 
 	}
 	records = slices.DeleteFunc(records, func(r model.Run) bool {
 		isPruned := r.Status == ""
-		hasKey := r.Key == key || r.Key == model.FanOutKey(key, r.Partition)
-		return isPruned || !hasKey || partition != "" && r.Partition != partition
+		return isPruned || r.CallerKey() != key || partition != "" && r.Partition != partition
 	})
 	slices.SortFunc(records, func(a, b model.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return records, err

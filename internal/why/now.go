@@ -123,6 +123,9 @@ func (e *explainer) explainIdle(ctx context.Context) (client.Why, error) {
 	case reason != "":
 		why.Summary += " But " + reason + "."
 	}
+	if e.job.NoNode != "" && !e.Down {
+		why.Summary += " No node can run it now (" + e.job.NoNode + ")."
+	}
 	last, err := e.lastRecord(ctx)
 	if err != nil {
 		return why, err
@@ -257,7 +260,7 @@ func (e *explainer) blocker(waitReason event.Reason, waitMessage string) (client
 	case waitReason == event.ReasonLimit:
 		return client.CauseLimit, fmt.Sprintf("it is waiting for a limit (%s)", cmp.Or(e.job.LimitFull, waitMessage))
 	case waitReason == event.ReasonNoNode:
-		return client.CauseNoNode, fmt.Sprintf("no node matches its run_on (%s)", cmp.Or(e.job.NoNode, waitMessage))
+		return client.CauseNoNode, fmt.Sprintf("no node can run it (%s)", cmp.Or(e.job.NoNode, waitMessage))
 	case waitReason == event.ReasonPaused:
 		return client.CausePaused, "it is paused; " + e.pauseText()
 	case waitReason == event.ReasonRemoved:

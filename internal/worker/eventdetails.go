@@ -81,7 +81,7 @@ func (w *Worker) addStoredDetails(ctx context.Context, e *event.Event) {
 		e.ScheduledAt = record.ScheduledAt
 		e.Attempt = record.Attempt
 		e.Node = record.Node
-		e.Key = record.Key
+		e.Key = record.CallerKey()
 		e.Reason = record.Reason
 		e.Error = record.Error
 	}

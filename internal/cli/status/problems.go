@@ -158,7 +158,7 @@ func (p *page) waiting() {
 	}
 	table := p.table("WAITING", "DUE", "REASON", "BLOCKED BY")
 	for _, t := range first(blocked, maxRows) {
-		table.Add(show.Yellow, t.Job, p.when(t.NextAt), string(t.Held), show.Brief(t.HeldBy))
+		table.Add(show.Yellow, triggerTitle(&t), p.when(t.NextAt), string(t.Held), show.Brief(t.HeldBy))
 	}
 	p.section(table, len(blocked))
 	p.hint("see what it is waiting for", "why", blocked[0].Job)

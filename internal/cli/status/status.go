@@ -127,9 +127,18 @@ func (p *page) running() {
 func (p *page) next() {
 	table := p.table("NEXT", "WHEN", "SCHEDULE")
 	for _, t := range first(p.upcoming, maxUpcoming) {
-		table.Add(show.Plain, t.Job, p.when(t.NextAt), show.Brief(t.Description))
+		table.Add(show.Plain, triggerTitle(&t), p.when(t.NextAt), show.Brief(t.Description))
 	}
 	p.section(table, len(p.upcoming))
+}
+
+// triggerTitle returns JOB:TRIGGER, or only the job if the trigger has no name.
+func triggerTitle(t *client.Trigger) string {
+	// The label of a trigger that has no name is its schedule, which always has one of these characters.
+	if t.Trigger == "" || !t.Added && strings.ContainsAny(t.Trigger, " @=") {
+		return t.Job
+	}
+	return t.Job + ":" + t.Trigger
 }
 
 // pools lists only the pools that are in use, and are full or have runs waiting.

@@ -26,7 +26,7 @@ func Times(times []time.Time) []client.Time {
 // Run converts a record.
 func Run(r *model.Run) client.Run {
 	run := client.Run{
-		Run: r.ID.String(), Job: r.Job, Partition: r.Partition, Trigger: r.Trigger, Key: r.Key,
+		Run: r.ID.String(), Job: r.Job, Partition: r.Partition, Trigger: r.Trigger, Key: r.CallerKey(),
 		ScheduledAt: Time(r.ScheduledAt), StartedAt: Time(r.StartedAt), FinishedAt: Time(r.FinishedAt),
 		Status: client.RunStatus(r.Status), Reason: r.Reason, Error: r.Error, Attempt: r.Attempt, Node: r.Node, Count: r.Count,
 	}

@@ -34,11 +34,11 @@ func TestCommands(t *testing.T) {
 func testSettings(t *testing.T, target data) {
 	stdin := strings.Repeat("0123456789", 300_000)
 	got := run(t.Context(), target.with(data{
-		"command": `echo "$(id -un) $PWD $OWN $A $SIDEREAL_JOB $SIDEREAL_DATA_REGION $SIDEREAL_INPUT_WHO" >&2; cat "$SIDEREAL_STATE_FILE" >&2; cat
+		"command": `echo "$(id -un) $PWD $OWN $A $SIDEREAL_JOB $SIDEREAL_PARTITION $SIDEREAL_DATA_REGION $SIDEREAL_INPUT_WHO" >&2; cat "$SIDEREAL_STATE_FILE" >&2; cat
 			echo '{"n": 2}' >"$SIDEREAL_STATE_FILE.new"; mv "$SIDEREAL_STATE_FILE.new" "$SIDEREAL_STATE_FILE"`,
 		"user": "app", "dir": "app", "env": data{"A": "a 'b'"}, "region": "eu", "stdin": stdin,
-	}), sdktest.Given{State: `{"text": "it's $(é) \\ \n"}`, Run: sdk.Run{Inputs: map[string]string{"who": "$(me)"}}})
-	want := "app /home/app image a 'b' test eu $(me)\n" + `{"text":"it's $(é) \\ \n"}` + "\n"
+	}), sdktest.Given{State: `{"text": "it's $(é) \\ \n"}`, Run: sdk.Run{Partition: "it's $(acme)", Inputs: map[string]string{"who": "$(me)"}}})
+	want := "app /home/app image a 'b' test it's $(acme) eu $(me)\n" + `{"text":"it's $(é) \\ \n"}` + "\n"
 	if got.Err != nil || got.Stderr != want || got.Stdout != stdin || got.State != `{"n":2}` {
 		t.Errorf("got the error %v, the state %s, %d bytes of output, and:\n%s", got.Err, got.State, len(got.Stdout), got.Stderr)
 	}
