@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
@@ -26,7 +25,13 @@ func (s *Service) tryAddPagedRequests(ctx context.Context, jobs []model.JobView)
 			return
 		}
 		for k := range requests {
-			job.NextRequest = cursor.EarliestSet(job.NextRequest, cursor.Later(requests[k].DueAt, requests[k].ScheduledAt))
+			at := requests[k].DueAt
+			if requests[k].ScheduledAt.After(at) {
+				at = requests[k].ScheduledAt
+			}
+			if job.NextRequest.IsZero() || at.Before(job.NextRequest) {
+				job.NextRequest = at
+			}
 		}
 	}
 }
