@@ -147,9 +147,9 @@ func (n *Node) beginRecovery(view *store.ClusterView) {
 	}
 	n.stepDown()
 	n.decideUnconfirmed(view)
-	if r := n.roster; r != nil && r.Digest != view.Digest {
-		n.triedRevision = 0 // The revision's number may have been used for another file.
-		if r.Digest == n.file.Digest && view.Revision <= r.Revision {
+	if n.activeDigest != "" && n.activeDigest != view.Digest {
+		n.forgetRevisionNumbers()
+		if r := n.roster; r != nil && r.Digest == n.file.Digest && view.Revision <= r.Revision {
 			n.PublishConfig(n.file, store.OnChange)
 		}
 	}

@@ -22,6 +22,8 @@ type revisions struct {
 
 	// activeRevision is the store's newest revision.
 	activeRevision int64
+	// activeDigest is the digest of the store's config at the last heartbeat. Unlike the roster, it outlives a session.
+	activeDigest string
 	// publishedRevision is the revision that was active just after the node last published its file.
 	publishedRevision int64
 	// triedRevision is the last revision that the node has tried to parse.
@@ -112,6 +114,16 @@ func (n *Node) NeedsRevision() bool {
 
 // HasRejectedRevision reports whether the node could not use the last revision that it tried.
 func (n *Node) HasRejectedRevision() bool { return n.current.number != n.triedRevision }
+
+// forgetRevisionNumbers makes the node load the active revision again, after a failover has lost a revision. The
+// number of that revision may be used for another file. The node keeps its config, but takes no offers meanwhile.
+func (n *Node) forgetRevisionNumbers() {
+	if !n.HasRejectedRevision() {
+		n.current.number = 0
+	}
+	n.triedRevision = 0
+	n.previous = parsedRevision{}
+}
 
 // Config returns the config that the node uses.
 func (n *Node) Config() *config.Config { return cmp.Or(n.current.cfg, n.opts.Config) }
