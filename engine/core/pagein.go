@@ -61,8 +61,9 @@ func (l *rowLoader) insertPage(page *RowPage) {
 	}
 	for i := range count {
 		if page.Kind == model.TriggerRows {
-			t := l.insertTrigger(&page.Triggers[i])
-			t.kept = t.kept || !page.IsScan
+			if t := l.insertTrigger(&page.Triggers[i]); t != nil && !page.IsScan {
+				t.kept = true
+			}
 		} else if p := l.jobs.byKey[model.PartitionKey(j.Key, page.Partitions[i].Name)]; p != nil && !page.IsScan {
 			p.partition.kept = true
 		}
@@ -70,12 +71,16 @@ func (l *rowLoader) insertPage(page *RowPage) {
 }
 
 // insertTrigger returns the trigger with the position's id, and adds it if it is not in memory.
+//
+// It returns nil for an unknown trigger that is not paged. Only a later leader can have stored such a trigger, so the
+// store will refuse this step's commit.
 func (l *rowLoader) insertTrigger(position *model.Position) *trigger {
 	j := l.jobs.getOrAdd(position.Job)
 	t := j.triggerWithID(position.ID)
-	if t == nil {
+	switch {
+	case t == nil && position.Paging != nil:
 		t = l.triggers.load(j, *position)
-	} else if t.paged() {
+	case t != nil && t.paged():
 		l.rows.revisit(t)
 	}
 	return t
