@@ -102,7 +102,7 @@ func (e *editor) removeTriggerKeepingHealth(t *trigger) {
 	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Partition)]; owner != nil {
 		e.noteFirstAttempts(owner.runs, t)
 	}
-	if j.assignedRuns+j.rowsOrEmpty().assignedRuns > 0 {
+	if j.assignedRuns > 0 || j.rows != nil && j.rows.partitions.Len() > 0 {
 		// An earlier version of the trigger may have named another partition.
 		for _, p := range e.pools.all {
 			e.noteFirstAttempts(p.runs, t)
