@@ -235,6 +235,7 @@ func (d *dispatcher) fire(t *trigger, node *model.Member) {
 	d.restartBlocking(t.waiter.job)
 	t.SkipMisfired()
 	if until, deferred := t.DeferForCalendar(); deferred {
+		t.touch() // A paged trigger can leave memory until then.
 		d.timers.sleepUntil(&t.waiter, until)
 		return
 	}

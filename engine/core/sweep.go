@@ -3,6 +3,8 @@ package core
 import (
 	"slices"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 )
 
 // maxSweptPerStep bounds how many jobs one step of a sweep visits.
@@ -80,6 +82,9 @@ func idleSince(t *trigger) (since time.Time, idle bool) {
 // forgetTrigger deletes a trigger. For an added trigger, it first saves the last recorded scheduled time in the job,
 // so that adding the same trigger again does not repeat any runs.
 func (s *sweeper) forgetTrigger(t *trigger) {
+	if t.Removed() && t.Added != nil && t.Spec != nil {
+		t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt)) // A one-shot trigger could still have run until now.
+	}
 	if j := t.job; t.Added != nil && t.Previous.After(j.ForgottenUntil) {
 		j.ForgottenUntil = t.Previous
 		s.saveJob(j)
