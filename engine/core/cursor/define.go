@@ -206,10 +206,11 @@ func (c *Cursor) AlignWith(other *model.Position) {
 	if !c.Spec.Relative() {
 		return
 	}
-	c.LoadedAt = other.LoadedAt
+	after := c.After
+	c.begin(other.LoadedAt) // That can be in the future, if the clock was set back.
 	c.Restart = other.Restart
+	c.seek(Later(after, c.After))
 	c.editInherited().Through = c.After
-	c.seek(c.After)
 }
 
 // ContinueFrom gives a new cursor the position of another cursor of the same schedule.

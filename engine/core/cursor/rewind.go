@@ -23,7 +23,7 @@ func (c *Cursor) Rewind() {
 	now := c.env.Now
 	withdrawn := c.withdrawFutureGaps()
 	// A partition that this step has added is not ahead itself, but may have the schedule of one that is.
-	inheritedAhead := c.Inherited != nil && Later(c.LoadedAt, c.Restart.Start).After(now)
+	inheritedAhead := c.Inherited != nil && c.Restart.Start.After(now)
 	wasAhead := c.After.After(now) || inheritedAhead
 	if c.Spec.FromFinish() {
 		c.rewindFromFinish(withdrawn)
