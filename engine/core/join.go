@@ -189,7 +189,7 @@ func (p *joinPass) load(stored *model.JoinRow) *joinRow {
 	}
 	row := &joinRow{JoinKey: stored.JoinKey, JoinParent: stored.Parent.Clone(), wakeAt: stored.WakeAt}
 	if row.Rewinds != p.Ledger.Corrections.Rewinds {
-		row.rewind()
+		row.rewind(p.trusted)
 		row.Rewinds = p.Ledger.Corrections.Rewinds
 	}
 	p.series[stored.Series] = slices.Insert(p.series[stored.Series], i, row)
@@ -237,17 +237,21 @@ func (p *joinPass) close(row *joinRow, within time.Duration) {
 // expire deletes a closed row that is due, unless this step has changed it or history.keep has been increased.
 // It reopens a row whose skipped record was withdrawn, because the parent will not run for that time again.
 func (p *joinPass) expire(row *joinRow) {
-	switch left := row.UpdatedAt.Add(p.Config.History.Keep).Sub(p.trusted); {
+	switch left := row.keptSince().Add(p.Config.History.Keep).Sub(p.trusted); {
 	case row.changed:
 	case left > 0 && row.Ran && !row.Skipped && !row.Used:
 		row.Open = true
-		p.save(row, 0)
+		p.save(row, max(row.At.Sub(p.trusted), 0))
 	case left > 0:
 		p.save(row, min(left, p.Config.History.Keep))
 	default:
 		p.batch.Changes.ForgottenJoins = append(p.batch.Changes.ForgottenJoins, row.JoinKey)
 	}
 }
+
+// keptSince returns the time from which history.keep counts for the row. Its scheduled time is the later one only if
+// the clock was ahead.
+func (row *joinRow) keptSince() time.Time { return cursor.Later(row.UpdatedAt, row.At) }
 
 func (s *step) writeJoinRow(row model.JoinRow) {
 	s.batch.Changes.Joins = append(s.batch.Changes.Joins, row)

@@ -82,7 +82,7 @@ func (p *joinPass) recordedThrough(c *joinCheck) (last time.Time) {
 	for i := range c.after.Parents {
 		// An earlier row can have a range that covers the row for the checked time.
 		for _, upTo := range []time.Time{at, at.Add(-time.Millisecond)} {
-			if row, _ := p.nearest(c.key(&c.after.Parents[i], upTo)); row != nil {
+			if row, _ := p.nearest(c.key(&c.after.Parents[i], upTo)); row != nil && !row.leavesUncovered(at) {
 				last = cursor.Later(last, row.recordedThrough())
 			}
 		}
@@ -104,6 +104,25 @@ func (row *joinRow) recordedThrough() time.Time {
 		return row.At
 	}
 	return time.Time{}
+}
+
+// leavesUncovered reports whether a time lies between two of the follower's records for the row's Range.
+func (row *joinRow) leavesUncovered(at time.Time) bool {
+	return row.Range != nil && slices.ContainsFunc(row.Range.Uncovered, func(s model.Stride) bool {
+		return s.First <= at.UnixMilli() && at.UnixMilli() <= s.Last
+	})
+}
+
+// uncoveredBy returns the parts of the interval (after, through] that are outside the record's range.
+func uncoveredBy(record *model.Run, after, through time.Time) model.TimeSet {
+	whole := model.Stride{First: after.UnixMilli() + 1, Last: through.UnixMilli(), Step: 1}
+	if record.Count == 0 {
+		return model.TimeSet{whole}
+	}
+	return slices.DeleteFunc(model.TimeSet{
+		{First: whole.First, Last: record.ScheduledAt.UnixMilli() - 1, Step: 1},
+		{First: record.LastAt.UnixMilli() + 1, Last: whole.Last, Step: 1},
+	}, func(s model.Stride) bool { return s.First > s.Last })
 }
 
 // laterRecordCovering returns the first time of a skipped record that begins within the checked row's Range, and covers
@@ -298,6 +317,7 @@ func (p *joinPass) skipRange(c *joinCheck) {
 		if times := p.jobs.scheduleOfRange(&record); times != nil {
 			record.ScheduledAt, _ = times.Next(after)
 			record.Count, record.LastAt = times.Span(after, through)
+			r.Uncovered = uncoveredBy(&record, after, through)
 		}
 	}
 	if record.Count > 0 {
@@ -341,7 +361,7 @@ func (p *joinPass) waitOrGiveUp(c *joinCheck) {
 	row, within := c.row, c.after.Within
 	untilDeadline := row.At.Add(within + joinGrace).Sub(p.Now)
 	age := p.trusted.Sub(row.UpdatedAt)
-	expired := age > p.Config.History.Keep+within
+	expired := p.trusted.Sub(row.keptSince()) > p.Config.History.Keep+within
 	missing := p.describeMissing(c)
 	if expired || untilDeadline <= 0 && !p.mayStillComplete(c) {
 		p.giveUp(c, missing)

@@ -148,10 +148,10 @@ func (t *trigger) owesTimeIn(times timeSpan) bool {
 
 // awaitedPartitions returns the partitions of a parent that a row still needs a success from.
 //
-// A partition that has been removed is not needed. Nor is one that was added after the row's time, unless it has work or
-// an outcome for that time. But if such a partition has succeeded, all those that were added before it are needed too.
+// A partition that has been removed is not needed. Nor is one that was added at or after the row's time, unless it has
+// work or an outcome for that time. But if such a partition has succeeded, all those added before it are needed too.
 func (p *joinPass) awaitedPartitions(parent *job, row *joinRow) (names []string) {
-	addedBy := row.At
+	addedBy := cursor.JustBefore(row.At)
 	var others []*job
 	for _, partition := range parent.fanOut() {
 		if _, done := slices.BinarySearch(row.Done, partition.partitionName()); done {

@@ -12,18 +12,23 @@ import (
 // withdrawSkippedJoin is called after the clock has jumped back to rewoundTo. It removes any later scheduled times from a
 // join's skipped record, because its parents will have those times again.
 func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Time) {
-	if record.Reason == event.ReasonUpstream && record.LastAt.After(rewoundTo) {
+	// A record from before the jump can be in the future too. Its parent may have run, so it is kept.
+	predatesJump := record.Count == 1 && record.FinishedAt.Sub(rewoundTo) < cursor.ClockJump
+	if record.Reason == event.ReasonUpstream && record.LastAt.After(rewoundTo) && !predatesJump {
 		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return c.jobs.scheduleOfRange(record) })
 	}
 }
 
-// rewind updates a row that was stored before the clock jumped back.
-func (row *joinRow) rewind() {
-	if !row.Open && !row.Ran {
-		// These times may be scheduled again.
+// rewind updates a row that was stored before the clock jumped back. The parameter is the current trusted time.
+func (row *joinRow) rewind(trusted time.Time) {
+	// If the wrong clock had become trusted, the row cannot tell which of its times were in the future.
+	if !row.Open && (!row.Ran || row.UpdatedAt.After(trusted)) {
+		// The follower's record may have been withdrawn.
 		row.Range = nil
-		row.Failures = nil
 		row.Skipped = false
+	}
+	if !row.Open && !row.Ran {
+		row.Failures = nil // The parent may have this time again.
 	}
 	if row.At.After(row.UpdatedAt) {
 		row.Skipped = false // The follower's skipped record was in the future, and has been withdrawn.

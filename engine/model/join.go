@@ -166,4 +166,6 @@ type JoinRange struct {
 	Outcome string `json:"outcome"`
 	// Recorded means that the follower has a skipped record for these times.
 	Recorded bool `json:"recorded,omitempty"`
+	// Uncovered are the parts of the range that lie between two such records. They have none of this range's times.
+	Uncovered TimeSet `json:"uncovered,omitempty"`
 }
