@@ -122,11 +122,21 @@ func (c *checker) waitingPartitions(parent *config.Parent, record *model.Run) []
 	return nil
 }
 
-// isWithinLog reports whether no parent had an outcome for that time before the join got its current definition.
+// isWithinLog reports whether the parents' outcomes for that time all belong to the join's current definition.
+// A run that began earlier can end in a partition that its job no longer has.
 func (c *checker) isWithinLog(at int64) bool {
 	return !slices.ContainsFunc(c.join.after.Parents, func(p config.Parent) bool {
 		outcomes := c.outcomes[jobTime{originalKey(p.Job), at}]
-		return outcomes != nil && outcomes.firstCommit < c.join.firstCommit
+		if outcomes == nil {
+			return false
+		}
+		partitions := c.partitionsOf(c.activeJob(originalKey(p.Job)))
+		for name := range outcomes.statuses {
+			if p.AllPartitions && !slices.Contains(partitions, name) {
+				return true
+			}
+		}
+		return outcomes.firstCommit < c.join.firstCommit
 	})
 }
 
@@ -240,7 +250,9 @@ func (c *checker) checkJoinAccounted(records []model.Run) {
 		}
 	}
 	for _, r := range records {
-		if !j.outcomes[r.ID] || c.now().Sub(r.LastAt) < time.Hour || r.CancelledBeforeStart() {
+		// A timer that ends before its time is no outcome for that time.
+		endedEarly := r.StartedAt.IsZero() && r.Detail != nil && r.FinishedAt.Before(r.ScheduledAt)
+		if !j.outcomes[r.ID] || c.now().Sub(r.LastAt) < time.Hour || r.CancelledBeforeStart() || endedEarly {
 			continue
 		}
 		for _, partition := range c.waitingPartitions(j.parentOf(&r), &r) {

@@ -58,7 +58,7 @@ func (s *clusterScenario) checkLimits(start *model.Start, e *execution) {
 			s.fail("%s started on %s while a run on %s holds the limit %s", start.Job.Key, e.node, before.node, name)
 		case s.counts.Failovers > 0 || s.impreciseTimes[before.node] || s.impreciseTimes[e.node]:
 			// A failover can lose the record of a start, and a paused node can begin a run long after its commit.
-		case before.mayBeLate && (before.offered || before.term != e.term):
+		case before.mayBeLate && (before.offered || before.term != e.term) || e.mayBeLate && e.offered:
 			// Only the node that began a run knows how long it took to confirm its commit or claim.
 		case e.startedAt.Sub(before.startedAt) < limit.Rate.Per-clockError:
 			s.fail("%s exceeds the rate of %s, after a start at %s", start.Job.Key, name, before.startedAt)

@@ -48,8 +48,12 @@ func (c *checker) checkHistory(records []model.Run) {
 // checkWithdrawn checks that a clock's jump has left no record that a future time did not run.
 func (c *checker) checkWithdrawn(a *triggerLog, record *model.Run) {
 	notRun := record.Status == model.Missed || record.Status == model.Skipped && !record.CountsAsSuccess()
-	wasQueued := record.Detail != nil && record.Reason == event.ReasonRemoved
-	if notRun && !wasQueued && a.deletedAt.IsZero() && !a.def.Schedule.Startup() && record.LastAt.After(c.now()) {
+	_, partition := model.SplitPartitionKey(a.job)
+	wasMoved := !a.isAdded() && record.Partition != partition
+	wasQueued := record.Detail != nil && (record.Reason == event.ReasonRemoved || wasMoved)
+	// A run that began during the jump can be vetoed after it.
+	vetoedLater := record.Reason == event.ReasonVetoed && !c.endCommittedAt[record.ID].After(c.now())
+	if notRun && !wasQueued && !vetoedLater && a.deletedAt.IsZero() && !a.def.Schedule.Startup() && record.LastAt.After(c.now()) {
 		c.fail("%s still has a %s record (%s) for the future time %s", a, record.Status, record.Reason, record.LastAt)
 	}
 }
