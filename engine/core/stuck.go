@@ -25,7 +25,8 @@ const (
 // noteBlocked is called when a trigger cannot start a run. queued means that its due time is waiting in a queue.
 // If a run of the job or partition j is in the way, noteBlocked starts the timer after which that run is stuck.
 func (h *healthTracker) noteBlocked(j *job, t *trigger, queued bool) {
-	if j.Blocking.Run != 0 && !j.Blocking.Since.After(h.Now) {
+	// A trigger can wait for a run in a partition that has been removed.
+	if !j.active() || j.Blocking.Run != 0 && !j.Blocking.Since.After(h.Now) {
 		return
 	}
 	r := j.oldestBlockingRun()
