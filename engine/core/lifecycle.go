@@ -128,7 +128,9 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 func (l *lifecycle) markRunning(r *run) {
 	r.setState(runRunning)
 	r.endPendingStart(true)
-	l.forgetRequeued(r.job, r.record.ID)
+	if !r.job.triggerWasRemoved(r.record.ID) { // Its node may still report that it never started.
+		l.forgetRequeued(r.job, r.record.ID)
+	}
 	if r.record.StartedAt.IsZero() {
 		r.record.StartedAt = l.Now
 	}
