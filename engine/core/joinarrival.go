@@ -149,7 +149,11 @@ func (p *joinPass) applyArrival(stored *model.JoinRow) {
 func (p *joinPass) updateRow(row *joinRow, target *joinTarget, arrival *model.JoinArrival) {
 	if arrival.Count > 1 && (row.Range == nil || arrival.LastAt.After(row.Range.LastAt)) {
 		row.previouslyRecordedThrough = row.recordedThrough()
-		row.Range = &model.JoinRange{LastAt: arrival.LastAt, Count: arrival.Count, Outcome: target.source.outcome}
+		longer := &model.JoinRange{LastAt: arrival.LastAt, Count: arrival.Count, Outcome: target.source.outcome}
+		if row.Range != nil {
+			longer.Uncovered = row.Range.Uncovered
+		}
+		row.Range = longer
 	}
 	if row.Used {
 		return

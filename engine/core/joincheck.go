@@ -113,6 +113,26 @@ func (row *joinRow) leavesUncovered(at time.Time) bool {
 	})
 }
 
+// uncoveredNear returns the uncovered parts of the ranges whose records the checked row's Range may rely on.
+func (p *joinPass) uncoveredNear(c *joinCheck) (parts model.TimeSet) {
+	first, last := c.row.At.UnixMilli(), c.row.Range.LastAt.UnixMilli()
+	for i := range c.after.Parents {
+		same, later := p.nearest(c.key(&c.after.Parents[i], c.row.At))
+		earlier, _ := p.nearest(c.key(&c.after.Parents[i], cursor.JustBefore(c.row.At)))
+		for _, row := range []*joinRow{earlier, same, later} {
+			if row == nil || row.Range == nil {
+				continue
+			}
+			for _, part := range row.Range.Uncovered {
+				if part.First > first && part.First <= last && !slices.Contains(parts, part) {
+					parts = append(parts, part)
+				}
+			}
+		}
+	}
+	return parts
+}
+
 // uncoveredBy returns the parts of the interval (after, through] that are outside the record's range.
 func uncoveredBy(record *model.Run, after, through time.Time) model.TimeSet {
 	whole := model.Stride{First: after.UnixMilli() + 1, Last: through.UnixMilli(), Step: 1}
@@ -310,6 +330,7 @@ func (p *joinPass) skipRange(c *joinCheck) {
 		through = cursor.JustBefore(first)
 	}
 	r.Recorded = true
+	r.Uncovered = p.uncoveredNear(c)
 	if !after.Before(through) {
 		return
 	}
@@ -317,7 +338,7 @@ func (p *joinPass) skipRange(c *joinCheck) {
 		if times := p.jobs.scheduleOfRange(&record); times != nil {
 			record.ScheduledAt, _ = times.Next(after)
 			record.Count, record.LastAt = times.Span(after, through)
-			r.Uncovered = uncoveredBy(&record, after, through)
+			r.Uncovered = append(r.Uncovered, uncoveredBy(&record, after, through)...)
 		}
 	}
 	if record.Count > 0 {

@@ -28,6 +28,8 @@ type checker struct {
 	requestLog
 	// clock is the time of the last commit.
 	clock time.Time
+	// trustedLag is how far the engine's trusted time was then behind its clock. It is zero unless the clock has jumped.
+	trustedLag time.Duration
 	// jumpedBackAt is the time to which the clock last jumped back.
 	jumpedBackAt time.Time
 
@@ -117,11 +119,13 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 			if a.def.Schedule.FromFinish() {
 				// Its interval counts from the new time, so it may reach an instant that it has had before.
 				a.rewound = true
+				c.forgetRuns(a)
 				clear(a.ran)
 			}
 		}
 	}
 	c.clock = c.now()
+	c.trustedLag = max(c.now().Sub(changes.Ledger.TrustedTime), 0)
 	for _, p := range changes.Positions {
 		c.notePosition(p)
 	}

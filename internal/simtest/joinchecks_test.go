@@ -252,7 +252,11 @@ func (c *checker) checkJoinAccounted(records []model.Run) {
 	for _, r := range records {
 		// A timer that ends before its time is no outcome for that time.
 		endedEarly := r.StartedAt.IsZero() && r.Detail != nil && r.FinishedAt.Before(r.ScheduledAt)
-		if !j.outcomes[r.ID] || c.now().Sub(r.LastAt) < time.Hour || r.CancelledBeforeStart() || endedEarly {
+		allowance := time.Hour
+		if c.endCommittedAt[r.ID].After(c.now()) || r.FinishedAt.After(c.now()) {
+			allowance += c.trustedLag // It ended during a clock jump, so the join checks it again by the trusted time.
+		}
+		if !j.outcomes[r.ID] || c.now().Sub(r.LastAt) < allowance || r.CancelledBeforeStart() || endedEarly {
 			continue
 		}
 		for _, partition := range c.waitingPartitions(j.parentOf(&r), &r) {

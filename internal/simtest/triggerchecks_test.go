@@ -113,7 +113,9 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 		}
 	}
 	for i, at := range times {
-		if covered[i] > 1 || covered[i] == 0 && milli(at).Before(due) && milli(at).After(a.since) && !a.waitsForCalendar(c.now()) {
+		isMissing := covered[i] == 0 && milli(at).Before(due) && milli(at).After(a.since) && !a.waitsForCalendar(c.now())
+		// A partition does not repeat a time that its job ran while the clock was ahead.
+		if covered[i] > 1 || isMissing && (c.jumpedBackAt.IsZero() || !c.jobRanItself(a, at)) {
 			c.fail("%s has %d records of %s", a, covered[i], milli(at))
 		}
 	}

@@ -198,12 +198,25 @@ func (c *checker) noteDeletedPosition(id model.TriggerID) {
 			a.removed = earliest(a.removed, a.position.Next) // The partitions account for the later times.
 		}
 		// Only the position showed which future times had run while the clock was ahead.
-		maps.DeleteFunc(c.ran, func(key jobTime, _ map[*triggerLog]bool) bool { return key.job == a.job && a.ran[key.at] })
+		c.forgetRuns(a)
 	}
 	a.deletedAt = c.now()
 	c.setLive(a, false)
 	// Its future records may not have been withdrawn yet.
 	a.rewound = a.rewound || c.now().Sub(c.jumpedBackAt).Abs() < time.Minute
+}
+
+// forgetRuns allows the job's other triggers to repeat the times that a trigger has run.
+func (c *checker) forgetRuns(a *triggerLog) {
+	maps.DeleteFunc(c.ran, func(key jobTime, _ map[*triggerLog]bool) bool { return key.job == a.job && a.ran[key.at] })
+}
+
+// jobRanItself reports whether a partition's job ran that time of the trigger while it had no partitions.
+func (c *checker) jobRanItself(a *triggerLog, at int64) bool {
+	job, partition := model.SplitPartitionKey(a.job)
+	return partition != "" && slices.ContainsFunc(c.allTriggers, func(own *triggerLog) bool {
+		return own.triggerKey == triggerKey{job, a.schedule} && own.ran[at]
+	})
 }
 
 func (c *checker) partitionsHave(job *config.Job, schedule string) bool {
