@@ -79,7 +79,11 @@ func (c *clockWatcher) rewind() {
 }
 
 func (c *clockWatcher) rewindJob(j *job) {
-	times := []*time.Time{&j.RemovedAt, &j.ListedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
+	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
+	if j.ListedAt.After(c.Now) {
+		j.ListedAt = cursor.JustBefore(c.Now) // Joins then wait for the partition from now on.
+		c.saveJob(j)
+	}
 	c.jobs.rewindPauses(j)
 	c.rewindAlerts(j)
 	if j.Paging != nil {

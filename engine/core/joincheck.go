@@ -331,6 +331,12 @@ func (p *joinPass) skipRange(c *joinCheck) {
 	}
 	r.Recorded = true
 	r.Uncovered = p.uncoveredNear(c)
+	if i := slices.IndexFunc(r.Uncovered, func(part model.Stride) bool { return part.Last >= r.LastAt.UnixMilli() }); i >= 0 {
+		// The range ends between two records, so its end needs a record of its own.
+		after = cursor.Earlier(after, model.FromMillis(r.Uncovered[i].First-1))
+		through = r.LastAt
+		r.Uncovered = slices.Delete(r.Uncovered, i, i+1)
+	}
 	if !after.Before(through) {
 		return
 	}
