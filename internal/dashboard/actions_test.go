@@ -269,9 +269,7 @@ func testTokens(t *testing.T, b *browser, e *engine) {
 	run := e.finish("shop/sync")
 	expectButtons := func(want string) {
 		t.Helper()
-		if got := eval[string](b, `[...document.querySelectorAll(".heading button, .banner button")].map(e => e.innerText).join()`); got != want {
-			t.Errorf("the buttons are %q, want %q", got, want)
-		}
+		b.await(`[...document.querySelectorAll(".heading button, .banner button")].map(e => e.innerText).join() === %q`, want)
 	}
 	for _, c := range []struct{ token, label, jobButtons string }{{readToken, "Read-only", ""}, {shopToken, "Run only", "Run now"}} {
 		eval[string](b, fmt.Sprintf("location.hash = %q", "#token="+url.PathEscape(c.token)))
@@ -285,7 +283,7 @@ func testTokens(t *testing.T, b *browser, e *engine) {
 		b.see("main", "This token")
 		expectButtons("")
 		b.click("shop/sync")
-		b.see("main", "Schedule")
+		b.see("[aria-label=Why]", "Why") // Only a job's page has this card.
 		expectButtons(c.jobButtons)
 	}
 	b.lacks("header nav", "Pools")

@@ -190,11 +190,9 @@ func (b *browser) fill(selector, value string) {
 // lacks checks that no element shows any of the texts. Call it once the page has loaded.
 func (b *browser) lacks(selector string, texts ...string) {
 	b.t.Helper()
-	shown := eval[string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join()", selector))
+	// It waits, because the previous page or the previous data may still be shown.
 	for _, text := range texts {
-		if strings.Contains(shown, text) {
-			b.t.Errorf("%s shows %q: %.1000s", selector, text, shown)
-		}
+		b.await("![...document.querySelectorAll(%q)].some(e => e.innerText.includes(%q))", selector, text)
 	}
 }
 

@@ -29,5 +29,5 @@ jobs:
 	b.open("run", "run", backup)
 	b.see(".banner", "waiting for a limit", "vacuum")
 	b.open("run", "run", thumbnails)
-	b.see(".banner", "no node matches", "role=web")
+	b.see(".banner", "no node can run it", "role=web")
 }
