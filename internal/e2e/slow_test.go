@@ -32,8 +32,8 @@ func (n *node) awaitSuccesses(job string, want int) {
 	})
 }
 
+// This test does not run in parallel with others. Its nodes need so much CPU time that they would miss their deadlines.
 func TestLargeMessagesPassOverASlowLink(t *testing.T) {
-	t.Parallel()
 	// Each burst of messages takes longer to transfer than the 3 s that a heartbeat may take.
 	const runs, hundredMegabits = 80, 12_500_000
 	f := newTestCluster(t)
