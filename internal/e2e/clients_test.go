@@ -95,8 +95,9 @@ func TestMemoryWithManyReadersOfOutput(t *testing.T) {
 	e.stop()
 }
 
+// This test does not run in parallel with others. Its clients would get so little CPU time that the server would
+// treat them as stalled.
 func TestMemoryWithManyLargeBodies(t *testing.T) {
-	t.Parallel()
 	s := newCappedDir(t, chattyJobs)
 	e := s.start()
 	input := largeInput()

@@ -29,7 +29,7 @@ func built(name string) string { return filepath.Join(binDir, name) }
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more can run in parallel than there are cores. A
 	// -parallel flag on the command line is parsed later, and overrides this value.
-	err := flag.Set("test.parallel", "8")
+	err := flag.Set("test.parallel", "6")
 	if err == nil {
 		binDir, err = os.MkdirTemp("", "sidereal-e2e-")
 	}
