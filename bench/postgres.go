@@ -24,7 +24,7 @@ func (p *postgres) newDatabase(ctx context.Context) (db pgtest.Database, err err
 	p.test.ctx = ctx
 	err = recoverAbort(func() {
 		if p.server == nil {
-			p.server = pgtest.Start(&p.test)
+			p.server = pgtest.StartDurable(&p.test)
 		}
 		db = p.server.NewDatabase(&p.test)
 		// Flush the previous scenario's writes, so that they do not slow down this one.

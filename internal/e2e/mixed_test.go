@@ -95,8 +95,9 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 
 	for _, n := range f.nodes {
 		for _, e := range n.all(event{Event: "scheduler.error"}) {
-			// The migration stops an old leader from pruning, and it may try before it is replaced.
-			if n != oldLeader || !strings.Contains(e.Error, `"sidereal.tallies" does not exist`) {
+			// Old nodes wait for the migration's locks, and an old leader cannot prune afterwards.
+			causedByMigration := strings.Contains(e.Error, "lock timeout") || strings.Contains(e.Error, `"sidereal.tallies" does not exist`)
+			if n == first || n == second || !causedByMigration {
 				t.Errorf("unexpected error: %+v", e)
 			}
 		}

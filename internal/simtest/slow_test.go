@@ -153,7 +153,9 @@ func (s *clusterScenario) checkLiveness() {
 	for _, job := range jobs {
 		paused := slices.ContainsFunc(snapshot.Jobs, func(j model.JobRecord) bool { return j.Key == job && j.Paused })
 		ranAgain := func() bool { return len(s.executions[job]) > before[job] }
-		if !paused && !s.runUntil(deadline-s.elapsed, ranAgain) {
+		// A node may reject the latest config only now, and its partition then stops.
+		mustRun := func() bool { return periods()[job] > 0 || slices.Contains(s.nodePartitions(), job) }
+		if !paused && !s.runUntil(deadline-s.elapsed, func() bool { return ranAgain() || !mustRun() }) {
 			s.fail("%s did not run again within %s of the last fault", job, recoveryTime)
 		}
 	}

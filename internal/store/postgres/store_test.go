@@ -48,6 +48,6 @@ func TestConformance(t *testing.T) {
 	t.Run("through PgBouncer", func(t *testing.T) { storetest.Run(t, factory(pgtest.Bouncer(t, server.NewDatabase(t)))) })
 }
 
-func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory(pgtest.Start(b).NewDatabase(b))) }
+func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory(pgtest.StartDurable(b).NewDatabase(b))) }
 
-func BenchmarkRows(b *testing.B) { storetest.BenchRows(b, factory(pgtest.Start(b).NewDatabase(b))) }
+func BenchmarkRows(b *testing.B) { storetest.BenchRows(b, factory(pgtest.StartDurable(b).NewDatabase(b))) }

@@ -23,16 +23,32 @@ type Server struct {
 	address string
 	// password is the superuser's.
 	password string
-	process  *process
+	// fsync is the value of the server's setting.
+	fsync   string
+	process *process
 }
 
 // Start starts a server, and removes it when the test ends. If PostgreSQL is not installed, it skips the
 // test, or fails it if CI is true. Starting takes a second or two, so subtests should share a server.
+//
+// The server does not use fsync. Tests crash only the server's processes, which loses no written data. With fsync,
+// a compiler that fills the disk's queue can delay a commit for longer than the tests' timeouts.
 func Start(tb testing.TB) *Server {
+	tb.Helper()
+	return start(tb, "off")
+}
+
+// StartDurable is like Start, but the server uses fsync. It is for benchmarks.
+func StartDurable(tb testing.TB) *Server {
+	tb.Helper()
+	return start(tb, "on")
+}
+
+func start(tb testing.TB, fsync string) *Server {
 	tb.Helper()
 	initdb, err := filepath.EvalSymlinks(find(tb, "initdb", "/usr/lib/postgresql/*/bin"))
 	must(tb, err)
-	s := &Server{folder: newFolder(tb), bin: filepath.Dir(initdb), address: freeAddress(tb), password: rand.Text()}
+	s := &Server{folder: newFolder(tb), bin: filepath.Dir(initdb), address: freeAddress(tb), password: rand.Text(), fsync: fsync}
 	cmd := s.folder.command(initdb, "--pgdata=data", "--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8",
 		"--locale=C", "--no-sync", "--pwfile="+s.folder.write(tb, "password", s.password))
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -47,7 +63,7 @@ func Start(tb testing.TB) *Server {
 // and removes it when the test ends.
 func (s *Server) Standby(tb testing.TB) *Server {
 	tb.Helper()
-	standby := &Server{folder: newFolder(tb), bin: s.bin, address: freeAddress(tb), password: s.password}
+	standby := &Server{folder: newFolder(tb), bin: s.bin, address: freeAddress(tb), password: s.password, fsync: s.fsync}
 	cmd := standby.folder.command(filepath.Join(s.bin, "pg_basebackup"), "--pgdata=data", "--write-recovery-conf",
 		"--checkpoint=fast", "--no-sync", "--dbname="+s.Superuser("postgres").URL())
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -98,7 +114,7 @@ func (s *Server) Resume(tb testing.TB) {
 	tb.Helper()
 	host, port, _ := net.SplitHostPort(s.address)
 	s.process = s.folder.start(tb, "QUIT", filepath.Join(s.bin, "postgres"), "-D", "data", "-h", host, "-p", port,
-		"-c", "unix_socket_directories=", "-c", "max_connections=200")
+		"-c", "unix_socket_directories=", "-c", "max_connections=200", "-c", "fsync="+s.fsync)
 	s.process.await(tb, s.Superuser("postgres"))
 }
 
