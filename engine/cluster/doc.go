@@ -25,7 +25,8 @@
 // The leader gives a run to another node with an offer, which it commits together
 // with the run's record. The node claims the offer in a heartbeat. The store
 // ensures that an offer is either claimed or expires, so an expired offer can
-// safely go to another node.
+// safely go to another node. If the run counts towards a rate, the node also
+// tells the leader when it has started the run.
 //
 // A follower sends its results and its callers' requests to the leader's inbox.
 // The leader deletes an inbox entry in the commit that records the entry's effect.

@@ -37,6 +37,7 @@ func (n *Node) encodeToLeader() (err error) {
 		Progress:     wire.Map(n.sending.progress, wire.FromOutput),
 		Notices:      wire.Map(n.sending.notices, wire.FromEvent),
 		Calls:        n.forward(n.sending.requests),
+		Started:      wire.Map(n.sending.started, wire.FromTicket),
 		ReportedRuns: n.failover.nextReport(),
 		Server:       n.failover.position.Server,
 	})

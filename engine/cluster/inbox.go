@@ -25,7 +25,8 @@ func (t *term) decodeEntry(entry *store.InboxEntry) (core.Inputs, error) {
 		return core.Inputs{}, err
 	case store.Claimed:
 		receipt, err := wire.Decode[wire.Receipt](entry.Body)
-		return core.Inputs{Claims: wire.Map(receipt, wire.Ticket.Model)}, err
+		claimed := func(ticket wire.Ticket) model.Claim { return model.Claim{Ticket: ticket.Model()} }
+		return core.Inputs{Claims: wire.Map(receipt, claimed)}, err
 	case store.Expired:
 		receipt, err := wire.Decode[wire.Receipt](entry.Body)
 		unstarted := func(ticket wire.Ticket) model.Result {
@@ -46,6 +47,7 @@ func (t *term) decodeEntry(entry *store.InboxEntry) (core.Inputs, error) {
 
 func (t *term) inputsFrom(message *wire.ToLeader) core.Inputs {
 	in := core.Inputs{
+		Claims:         confirmedClaims(wire.Map(message.Started, wire.Ticket.Model)),
 		Results:        wire.Map(message.Results, wire.Result.Model),
 		Progress:       wire.Map(message.Progress, wire.Output.Model),
 		ExternalEvents: wire.Map(message.Notices, wire.Event.Model),
@@ -54,6 +56,11 @@ func (t *term) inputsFrom(message *wire.ToLeader) core.Inputs {
 		in.ReportedRuns = wire.Map(message.ReportedRuns, wire.ReportedRun.Model)
 	}
 	return in
+}
+
+// confirmedClaims returns the claims for runs that a node has started.
+func confirmedClaims(started []model.Ticket) []model.Claim {
+	return wire.Map(started, func(ticket model.Ticket) model.Claim { return model.Claim{Ticket: ticket, Confirmed: true} })
 }
 
 func (t *term) submitCalls(from model.Session, message *wire.ToLeader) {

@@ -56,6 +56,9 @@ func (n *Node) startRun(start *model.Start) {
 		n.unsent.rewriteBytes[start.Ticket] = size
 	}
 	n.opts.Start(start)
+	if start.MustConfirm {
+		n.unsent.started = append(n.unsent.started, start.Ticket)
+	}
 }
 
 // returnUnstarted tells the leader that the node did not start the run.

@@ -117,6 +117,7 @@ func (n *Node) collectInputs(inbox []store.InboxEntry) {
 
 	own := &t.step.own
 	in := core.Inputs{
+		Claims:         confirmedClaims(own.started),
 		Results:        own.results,
 		Progress:       own.progress,
 		ExternalEvents: own.notices,
@@ -171,7 +172,7 @@ func (n *Node) readInbox(inbox []store.InboxEntry) {
 		}
 		t.leader.Add(&in)
 		room -= totalSize(in.Results, func(r *model.Result) int { return receivedBytes(t.leader.State().ReceivedBy(r.Run)) })
-		room -= totalSize(in.Claims, func(c *model.Ticket) int { return receivedBytes(t.leader.State().ReceivedBy(c.Run)) })
+		room -= totalSize(in.Claims, func(c *model.Claim) int { return receivedBytes(t.leader.State().ReceivedBy(c.Run)) })
 	}
 }
 

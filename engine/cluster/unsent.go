@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// These limit the size of the notices and requests that wait to be sent to the leader. Results and progress
+// These limit the size of the notices and requests that wait to be sent to the leader. The other items
 // need no limit: each run occupies a pool slot until the leader has its result, so the pools limit their number.
 const (
 	maxNoticeBytes  = 4 << 20
@@ -18,6 +18,8 @@ const (
 
 // items are what a node sends to the leader.
 type items struct {
+	// started are the runs whose start the node must confirm.
+	started  []model.Ticket
 	results  []model.Result
 	progress []model.Output
 	notices  []event.Event
@@ -39,12 +41,14 @@ type unsent struct {
 func (u *unsent) hasItems(withRequests bool) bool {
 	hasProgress := len(u.progress) > 0 && !u.holdProgress
 	hasRequests := len(u.requests) > 0 && withRequests
-	return len(u.results)+len(u.notices) > 0 || hasProgress || hasRequests
+	return len(u.started)+len(u.results)+len(u.notices) > 0 || hasProgress || hasRequests
 }
 
 // take removes and returns a batch. For each kind of item, the batch has the oldest item
 // and further items up to the given limit in bytes.
 func (u *unsent) take(withRequests bool, limit int) (batch items) {
+	batch.started = u.started
+	u.started = nil
 	batch.results = u.takeResults(limit)
 	batch.notices = takeFirst(&u.notices, limit, eventSize)
 	if !u.holdProgress {
@@ -100,8 +104,9 @@ func (u *unsent) addResult(result model.Result) {
 }
 
 // putBack requeues a batch that this node took as the leader and did not commit. If the commit
-// may have been applied, only the results are requeued, because only results are safe to repeat.
+// may have been applied, only the starts and results are requeued, because only those are safe to repeat.
 func (u *unsent) putBack(batch items, mayBeCommitted bool) {
+	u.started = append(batch.started, u.started...)
 	u.results = append(batch.results, u.results...)
 	if mayBeCommitted {
 		for _, r := range batch.requests {

@@ -62,8 +62,9 @@ func (rc *recovery) detectFailover() {
 	}
 	// Skip ahead in the run ids. Otherwise this session could reuse ids that it gave out in lost commits.
 	ledger.LastRun += event.RunID(crc32.ChecksumIEEE(fmt.Append(nil, rc.Server, rc.LostThrough)))
-	// The store may have lost a node's claim of an offer, or its result.
+	// The store may have lost a node's claim of an offer, its confirmation of the start, or its result.
 	for _, r := range rc.runs.sorted((*run).assigned) {
+		r.stopAwaitingConfirmation()
 		r.detail.MaybeClaimed = true
 		if rc.ReportedSessions != nil && !slices.Contains(rc.ReportedSessions, r.record.Session) {
 			r.detail.MaybeEnded = true

@@ -91,6 +91,7 @@ func (l *lifecycle) send(r *run) {
 		r.setState(runCheckingVetoes)
 	case r.record.Session != l.Session:
 		r.setState(runOffered)
+		r.detail.AwaitsConfirmation = r.holdsLimitWithRate()
 	default:
 		l.markRunning(r)
 	}
@@ -107,6 +108,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
 		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.CallerKey(), Event: detail.Event, File: detail.File,
 		Leased:        l.Epoch != 0 && (j.def.Overlap != config.OverlapAllow || r.holdsLimitWithMax()),
+		MustConfirm:   detail.AwaitsConfirmation,
 		ParentResults: detail.ParentResults,
 	})
 	start := &l.batch.Starts[len(l.batch.Starts)-1]
@@ -127,7 +129,9 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 // if the job was removed while the run was offered to another node.
 func (l *lifecycle) markRunning(r *run) {
 	r.setState(runRunning)
-	r.endPendingStart(true)
+	if !r.detail.AwaitsConfirmation {
+		r.endPendingStart(true)
+	}
 	if !r.job.triggerWasRemoved(r.record.ID) { // Its node may still report that it never started.
 		l.forgetRequeued(r.job, r.record.ID)
 	}
@@ -140,10 +144,18 @@ func (l *lifecycle) markRunning(r *run) {
 	}
 }
 
-// applyClaim notes that another node has started a run that was offered to it.
-func (l *lifecycle) applyClaim(ticket model.Ticket) {
-	if r := l.runs.withTicket(ticket); r != nil && r.state == runOffered {
+// applyClaim notes that another node has taken a run that was offered to it.
+func (l *lifecycle) applyClaim(claim model.Claim) {
+	r := l.runs.withTicket(claim.Ticket)
+	if r == nil {
+		return
+	}
+	if r.state == runOffered {
 		l.markRunning(r)
+		l.runs.save(r)
+	}
+	if claim.Confirmed && r.detail.AwaitsConfirmation {
+		r.stopAwaitingConfirmation()
 		l.runs.save(r)
 	}
 }

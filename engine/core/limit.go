@@ -21,7 +21,7 @@ type limit struct {
 	// heldMessage caches the message that names the holders. It is empty after a change.
 	heldMessage string
 	starts      startLog
-	// pendingStarts counts the holders whose job has not started yet. Each uses up one start of the rate in advance.
+	// pendingStarts counts the holders whose job may not have started yet. Each uses up one start of the rate in advance.
 	pendingStarts int
 	// waiting and reservations are described in limitqueue.go.
 	waiting      heap[*waiter]
@@ -113,6 +113,8 @@ type limitTable struct {
 	justStarted []*limit
 	// recentlyStarted are the limits that are or will be in Ledger.RecentStarts.
 	recentlyStarted []*limit
+	// ledgerOutdated means that a start has been counted or confirmed since Ledger.RecentStarts was written.
+	ledgerOutdated bool
 }
 
 func newLimitTable(step *step, pools *poolTable) *limitTable {
@@ -192,6 +194,19 @@ func (r *run) holdsLimitWithMax() bool {
 	return slices.ContainsFunc(r.limits, func(l *limit) bool { return l.def.Max > 0 })
 }
 
+// holdsLimitWithRate reports whether the run holds a limit that has a rate.
+func (r *run) holdsLimitWithRate() bool {
+	return slices.ContainsFunc(r.limits, func(l *limit) bool { return l.def.Rate.Count > 0 })
+}
+
+// stopAwaitingConfirmation counts the run's start now, if its node has claimed it. Otherwise the claim will count it.
+func (r *run) stopAwaitingConfirmation() {
+	r.detail.AwaitsConfirmation = false
+	if r.state == runRunning {
+		r.endPendingStart(true)
+	}
+}
+
 // endPendingStart gives back the start that the run has used up in advance. If started is true, it counts a start now.
 func (r *run) endPendingStart(started bool) {
 	if !r.startPending {
@@ -200,7 +215,9 @@ func (r *run) endPendingStart(started bool) {
 	r.startPending = false
 	for _, l := range r.limits {
 		l.pendingStarts--
-		if started && l.def.Rate.Count > 0 {
+		// In an engine's first step, the limits have no definitions yet.
+		mayHaveRate := l.def.Rate.Count > 0 || l.def == (config.Limit{})
+		if started && mayHaveRate {
 			l.table.countStart(l)
 		}
 	}
@@ -208,7 +225,8 @@ func (r *run) endPendingStart(started bool) {
 
 func (r *run) releaseLimits() {
 	// A node may have started an offered run without the leader's knowledge.
-	r.endPendingStart(r.state == runOffered)
+	r.endPendingStart(r.state == runOffered || r.detail.AwaitsConfirmation)
+	r.detail.AwaitsConfirmation = false
 	for _, l := range r.limits {
 		delete(l.holders, r)
 		l.heldMessage = ""
@@ -225,6 +243,7 @@ func (t *limitTable) countStart(l *limit) {
 		t.justStarted = append(t.justStarted, l)
 	}
 	l.starts.add()
+	t.ledgerOutdated = true
 }
 
 // confirmStarts records the starts of the previous step at the current time. Those runs began only after that step's
@@ -232,6 +251,7 @@ func (t *limitTable) countStart(l *limit) {
 func (t *limitTable) confirmStarts() {
 	for _, l := range t.justStarted {
 		l.starts.confirm(t.Now, l.def.Rate.Per)
+		t.ledgerOutdated = true
 	}
 	t.justStarted = reuse(t.justStarted)
 }
@@ -242,15 +262,18 @@ func (t *limitTable) keepConfirmedStarts(old *limitTable) {
 	for _, l := range t.recentlyStarted {
 		if previous := old.byName[l.name]; previous != nil && len(previous.starts.stored) > 0 {
 			l.starts.replaceWithConfirmed(&previous.starts)
+			t.ledgerOutdated = true
 		}
 	}
 }
 
-// saveStarts writes the recent starts to the Ledger. A step that starts a run is always committed.
+// saveStarts writes the recent starts to the Ledger. A step that starts a run is always committed. The confirmed time
+// of that start is stored with the next commit.
 func (t *limitTable) saveStarts() {
-	if len(t.justStarted) == 0 {
+	if !t.ledgerOutdated {
 		return
 	}
+	t.ledgerOutdated = false
 	t.Ledger.RecentStarts = nil
 	t.recentlyStarted = slices.DeleteFunc(t.recentlyStarted, func(l *limit) bool {
 		l.starts.expireStored(t.Now, l.def.Rate.Per)

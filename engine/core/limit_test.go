@@ -87,7 +87,7 @@ func (r *loadRig) stepUntilIdle(in Inputs) {
 		starts := r.give(in).Starts
 		in = Inputs{}
 		for _, start := range starts {
-			in.Claims = append(in.Claims, start.Ticket)
+			in.Claims = append(in.Claims, model.Claim{Ticket: start.Ticket, Confirmed: true})
 			r.lastStart[start.Job.Key] = r.second
 			end := r.second + 1 + r.random.IntN(longestLoadRun)
 			r.endingAt[end] = append(r.endingAt[end], start)

@@ -131,7 +131,7 @@ func (t *runTable) load(j *job, record model.Run) *run {
 	r.state = storedState(r)
 	if r.assigned() {
 		j.assignedRuns++
-		r.startPending = r.state != runRunning
+		r.startPending = r.state != runRunning || r.detail.AwaitsConfirmation
 	}
 	return r
 }
@@ -276,6 +276,7 @@ func clearProgressFields(d *model.Detail) {
 	d.Assignment = 0
 	d.Epoch = 0
 	d.Phase = ""
+	d.AwaitsConfirmation = false
 	d.Recoveries = 0
 	d.Recovering = false
 	d.MaybeClaimed = false

@@ -38,7 +38,7 @@ func setNonZero(t *testing.T, field reflect.Value) {
 func TestEachFieldOfARunIsStoredUnlessListedHere(t *testing.T) {
 	onlyForStarting := []string{"Priority", "PreviousAt", "NextAt", "RequestedAt", "Forced", "VetoesPassed"}
 	onlyUntilOutcome := []string{
-		"Data", "VetoCount", "Assignment", "Epoch", "Phase", "Recoveries", "Recovering",
+		"Data", "VetoCount", "Assignment", "Epoch", "Phase", "AwaitsConfirmation", "Recoveries", "Recovering",
 		"MaybeClaimed", "MaybeEnded", "Restored", "CancelReason",
 	}
 	for field := range reflect.TypeFor[model.Detail]().Fields() {

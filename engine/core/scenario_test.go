@@ -57,6 +57,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale, =PLUGIN or =role:LABEL
 //	nodes NODE...       these are the nodes that are alive
 //	claim, lapse, report JOB [N]  the latest (or Nth) offer of JOB is claimed, expires, or ends
+//	confirm JOB [N]     the node of that offer confirms that it has started the run
 //	plugin JOB ARGS     the plugin of a run reports or ends, as scenario.actAsPlugin describes
 //	rerun JOB ARGS      a rerun, as scenario.rerun describes
 //	health JOB          whether it is failing, its last outcome and its last success
@@ -154,7 +155,7 @@ func (s *scenario) do(command string, args []string) {
 		s.takeOver(s.config(args[0]), args[1:])
 	case "nodes":
 		s.setMembers(args)
-	case "claim", "lapse", "report":
+	case "claim", "confirm", "lapse", "report":
 		s.reportFromNode(command, args)
 	case "plugin":
 		s.actAsPlugin(args)

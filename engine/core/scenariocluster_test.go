@@ -56,8 +56,8 @@ func (s *scenario) reportFromNode(what string, args []string) {
 		nth, _ = strconv.Atoi(args[1])
 	}
 	switch ticket := tickets[nth-1]; what {
-	case "claim":
-		in.Claims = append(in.Claims, ticket)
+	case "claim", "confirm":
+		in.Claims = append(in.Claims, model.Claim{Ticket: ticket, Confirmed: what == "confirm"})
 	case "lapse":
 		in.Results = append(in.Results, model.Result{Ticket: ticket, Status: model.Queued})
 	default:

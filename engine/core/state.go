@@ -270,8 +270,8 @@ func (s *State) boot() {
 func (s *State) applyNodeReports(in *Inputs, found *foundRecords, booting bool) {
 	changes := &s.step.batch.Changes
 	changes.Outputs = append(changes.Outputs, in.Progress...)
-	for _, ticket := range in.Claims {
-		s.lifecycle.applyClaim(ticket)
+	for _, claim := range in.Claims {
+		s.lifecycle.applyClaim(claim)
 	}
 	for _, result := range in.Results {
 		s.lifecycle.applyResult(result, found)

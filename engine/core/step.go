@@ -22,8 +22,8 @@ type Inputs struct {
 	Config *config.Config
 	// Members replaces the list of live engines, if it is not nil. At first the list has only this engine.
 	Members []model.Member
-	// Claims are the offered runs that other nodes have started.
-	Claims  []model.Ticket
+	// Claims are the offered runs that other nodes have taken.
+	Claims  []model.Claim
 	Results []model.Result
 	// Progress is the output so far of runs that have not ended.
 	Progress []model.Output

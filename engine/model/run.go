@@ -118,6 +118,8 @@ type Detail struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Limits are the named limits that the run holds while it is assigned to a node.
 	Limits []string `json:"limits,omitempty"`
+	// AwaitsConfirmation means that the run counts towards a rate, and that its node has not confirmed its start yet.
+	AwaitsConfirmation bool `json:"awaits_confirmation,omitempty"`
 	// VetoesPassed means that the veto listeners have been asked, and that none objected.
 	VetoesPassed bool `json:"cleared,omitempty"`
 	// Recoveries counts the attempts that were interrupted and repeated. Recovering means that the current attempt

@@ -73,6 +73,18 @@ type Start struct {
 	// Leased means that the attempt runs under a lease. A node that cannot renew the lease must end the attempt before
 	// the leader could declare the node dead.
 	Leased bool
+	// MustConfirm means that the node must tell the leader when it has started the attempt. See Claim.
+	MustConfirm bool `json:",omitempty"`
+}
+
+// Claim tells the leader that a node has taken a run that was offered to it.
+//
+// The store reports a claim when it commits it. The node starts the run only when it gets the store's reply, which can
+// be much later. If a rate depends on the time of the start, the node therefore reports the claim a second time.
+type Claim struct {
+	Ticket
+	// Confirmed means that the report comes from the node itself, after it has started the run.
+	Confirmed bool
 }
 
 // Result is how a Start ended.

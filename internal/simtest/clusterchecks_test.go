@@ -64,9 +64,10 @@ type execution struct {
 	startedAt   time.Time
 	attempt     int
 	isVeto      bool
-	// term counts the leaders up to its start. mayBeLate is true if its node had just had failed calls to the store.
-	term               int
-	mayBeLate, offered bool
+	// mayBeLate is true if a leader started it itself, and may have done so long after the commit.
+	mayBeLate bool
+	// startIsStored is true once the leader that assigned it has made a later commit.
+	startIsStored bool
 	// incrementsState is true if a success stores stateSeen plus one.
 	incrementsState bool
 	stateSeen       int
@@ -120,12 +121,11 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 		return e
 	}
 	e.startedAt = s.now()
-	e.term = s.counts.Terms
-	e.mayBeLate = n.lastFailedCall > 0 && s.elapsed-n.lastFailedCall < nodeTimeout
+	hadFailedCall := n.lastFailedCall > 0 && s.elapsed-n.lastFailedCall < nodeTimeout
+	e.mayBeLate = n.lastEpoch == start.Epoch && (hadFailedCall || s.impreciseTimes[n.name])
 	s.counts.Runs++
 	s.counts.NodeRuns += int(oneIf(job.EachNode))
 	if !n.leading() {
-		e.offered = true
 		s.counts.Offered++
 	}
 	e.incrementsState = job.Overlap != config.OverlapAllow

@@ -56,12 +56,20 @@ func (s *clusterScenario) checkLimits(start *model.Start, e *execution) {
 		case before == nil:
 		case limit.Max == 1 && before.status == "":
 			s.fail("%s started on %s while a run on %s holds the limit %s", start.Job.Key, e.node, before.node, name)
-		case s.counts.Failovers > 0 || s.impreciseTimes[before.node] || s.impreciseTimes[e.node]:
-			// A failover can lose the record of a start, and a paused node can begin a run long after its commit.
-		case before.mayBeLate && (before.offered || before.term != e.term) || e.mayBeLate && e.offered:
-			// Only the node that began a run knows how long it took to confirm its commit or claim.
+		case s.counts.Failovers > 0:
+			// A failover can lose the record of a start.
+		case before.mayBeLate && !before.startIsStored && before.ticket.Epoch < e.ticket.Epoch,
+			e.mayBeLate && e.ticket.Epoch < before.ticket.Epoch:
+			// A leader started a run late, after its last commit. The next leader knows only the time of that commit.
 		case e.startedAt.Sub(before.startedAt) < limit.Rate.Per-clockError:
 			s.fail("%s exceeds the rate of %s, after a start at %s", start.Job.Key, name, before.startedAt)
 		}
+	}
+}
+
+// noteStoredStarts is called for each commit. The commit stores the real times of its leader's earlier starts.
+func (s *clusterScenario) noteStoredStarts(epoch int64) {
+	for _, e := range s.lastHolder {
+		e.startIsStored = e.startIsStored || e.ticket.Epoch == epoch
 	}
 }

@@ -28,6 +28,8 @@ type connection struct {
 	flakyUntil time.Duration
 	// lastFailedCall is when a call last failed that may have been applied.
 	lastFailedCall time.Duration
+	// lastEpoch is the epoch of the node's latest commit.
+	lastEpoch int64
 	// armedFault happens when the node next reaches armedAt.
 	armedFault func()
 	armedAt    faultPoint
@@ -186,6 +188,8 @@ func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision)
 		}
 		s.traceCommit(l.node.name, sent.Changes)
 		s.noteRestore(l.node)
+		l.node.lastEpoch = int64(epoch)
+		s.noteStoredStarts(int64(epoch))
 		s.checkAssignments(sent.Changes)
 		for _, message := range sent.Messages {
 			l.sendHint(store.Hint{Session: message.To})

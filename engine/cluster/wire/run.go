@@ -61,6 +61,7 @@ type Offer struct {
 
 	ParentResults model.ParentResults `json:"ParentResults,omitzero"`
 	Partition     string              `json:"Partition,omitzero"`
+	MustConfirm   bool                `json:"MustConfirm,omitzero"`
 }
 
 // FromOffer converts from the engine's type.
@@ -71,7 +72,7 @@ func FromOffer(o model.Start) Offer {
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
 		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
-		Backfill: o.Backfill, Rerun: o.Rerun, ParentResults: o.ParentResults, Partition: o.Partition,
+		Backfill: o.Backfill, Rerun: o.Rerun, ParentResults: o.ParentResults, Partition: o.Partition, MustConfirm: o.MustConfirm,
 	}
 }
 
@@ -83,7 +84,7 @@ func (o Offer) Model() model.Start {
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
 		Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
 		Node: o.Node, Session: o.Session, Leased: o.Leased,
-		Backfill: o.Backfill, Rerun: o.Rerun, ParentResults: o.ParentResults, Partition: o.Partition,
+		Backfill: o.Backfill, Rerun: o.Rerun, ParentResults: o.ParentResults, Partition: o.Partition, MustConfirm: o.MustConfirm,
 	}
 }
 

@@ -59,6 +59,8 @@ type ToLeader struct {
 	Progress []Output `json:"progress,omitempty"`
 	Notices  []Event  `json:"notices,omitempty"`
 	Calls    []Call   `json:"calls,omitempty"`
+	// Started are the offers with MustConfirm that the node has started.
+	Started []Ticket `json:"started,omitempty"`
 	// Server is the database server that the node last reached. If the leader uses a different server,
 	// there has been a failover, and the leader ignores the Calls.
 	Server string `json:"server,omitzero"`
