@@ -3,6 +3,7 @@ package simtest
 import (
 	"maps"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -214,8 +215,9 @@ func (c *checker) noteStatus(record, old model.Run, known bool) {
 		}
 	case model.Skipped:
 		c.counts.Skipped++
-		if a := c.byID[record.TriggerID]; a != nil && old.Status == model.Running && !record.CountsAsSuccess() {
-			// It was vetoed, and so did not run after all.
+		neverStarted := old.Status == model.Running && !record.CountsAsSuccess() || old.Status == model.Queued && record.StartedAt.IsZero()
+		if a := c.byID[record.TriggerID]; a != nil && neverStarted {
+			// It was vetoed, or was queued again and then removed. So it did not run after all.
 			delete(a.ran, record.ScheduledAt.UnixMilli())
 			delete(c.ran, jobTime{record.PartitionKey(), record.ScheduledAt.UnixMilli()})
 		}
@@ -248,7 +250,7 @@ func (c *checker) noteRun(record model.Run) {
 		c.counts.AddedRuns++
 		return
 	}
-	if had, ran := c.ran[key]; ran && !had[a] && a.def.Schedule.MinGap() > 0 {
+	if had, ran := c.ran[key]; ran && !had[a] && a.def.Schedule.MinGap() > 0 && !c.liveTriggerHasPassed(key) {
 		c.fail("%s repeated %s, which its job ran while it was away", a, record.ScheduledAt)
 	}
 	had := map[*triggerLog]bool{}
@@ -258,6 +260,14 @@ func (c *checker) noteRun(record model.Run) {
 		}
 	}
 	c.ran[key] = had
+}
+
+// liveTriggerHasPassed reports whether the trigger that ran a time is still in the file, and has since run a later time.
+// Another trigger of the job is then not an edited form of it.
+func (c *checker) liveTriggerHasPassed(key jobTime) bool {
+	return slices.ContainsFunc(c.allTriggers, func(a *triggerLog) bool {
+		return a.job == key.job && a.live && !a.isAdded() && a.ran[key.at] && a.position.LastRun.After(milli(key.at))
+	})
 }
 
 // checkStart checks that a run is committed before it starts, and that its pool and overlap policy allow it.
@@ -271,7 +281,10 @@ func (c *checker) checkStart(start *model.Start) {
 		c.checkRates(start)
 	}
 	if before, running := c.running[start.Run]; running && !before.isVeto {
-		return // It has had its slot since its veto listeners ran.
+		if before.pool == start.Job.Pool {
+			return // It has had its slot since its veto listeners ran.
+		}
+		delete(c.running, start.Run) // An edit has moved its job, so it needs a slot in the new pool.
 	}
 	if c.records[start.Run].Status != model.Running {
 		c.fail("%s started before its commit", start.Job.Key)

@@ -3,6 +3,7 @@ package simtest
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"iter"
@@ -85,6 +86,15 @@ func (s *simulation) traceCommit(node string, changes *model.Changes) {
 	}
 	for _, p := range changes.Positions {
 		s.trace("%s commit %d: position %d of %s:%s is next at %s, paging %v", node, changes.Ledger.Commit, p.ID, p.Job, cmp.Or(p.Name, p.Schedule), p.Next, p.Paging)
+	}
+	for _, row := range changes.Joins {
+		if row.Parent != nil {
+			content, _ := json.Marshal(row.Parent)
+			s.trace("%s commit %d: join row %s %s wakes at %s: %s", node, changes.Ledger.Commit, row.Series, row.At.Format(time.DateTime), row.WakeAt, content)
+		}
+	}
+	for _, id := range changes.Withdrawn {
+		s.trace("%s commit %d: withdraws %s", node, changes.Ledger.Commit, id)
 	}
 	if len(changes.ForgottenJobs)+len(changes.ForgottenPositions) > 0 {
 		s.trace("%s commit %d: deletes %v and the positions %v", node, changes.Ledger.Commit, changes.ForgottenJobs, changes.ForgottenPositions)

@@ -50,7 +50,7 @@ func (c *checker) checkWithdrawn(a *triggerLog, record *model.Run) {
 	notRun := record.Status == model.Missed || record.Status == model.Skipped && !record.CountsAsSuccess()
 	_, partition := model.SplitPartitionKey(a.job)
 	wasMoved := !a.isAdded() && record.Partition != partition
-	wasQueued := record.Detail != nil && (record.Reason == event.ReasonRemoved || wasMoved)
+	wasQueued := wasMoved || record.Detail != nil && record.Reason == event.ReasonRemoved
 	// A run that began during the jump can be vetoed after it.
 	vetoedLater := record.Reason == event.ReasonVetoed && !c.endCommittedAt[record.ID].After(c.now())
 	if notRun && !wasQueued && !vetoedLater && a.deletedAt.IsZero() && !a.def.Schedule.Startup() && record.LastAt.After(c.now()) {
