@@ -101,10 +101,16 @@ func (c *Cursor) gapForNext(status model.Status, reason event.Reason) *model.Gap
 	switch {
 	case !c.isFirstAfter(c.After, c.Next):
 		from = JustBefore(c.Next) // A closed range lies in between.
-	case latest != nil && latest.Last.Equal(c.Previous) && latest.Status == status && latest.Reason == reason:
+	case latest != nil && latest.Status == status && latest.Reason == reason && c.nextFollows(latest):
 		return latest
 	}
 	return c.addGap(model.Gap{Run: c.env.NewRunID(), From: from, First: c.Next, Status: status, Reason: reason})
+}
+
+// nextFollows reports whether Next is the first scheduled time after the gap. Position.After cannot show that,
+// because movePastExcluded may have moved it over a closed range.
+func (c *Cursor) nextFollows(gap *model.Gap) bool {
+	return gap.Last.Equal(c.Previous) && endBeforeNextStride(c.Closed, gap.Last, c.Next).Equal(c.Next)
 }
 
 // addGap appends to Position.Gaps. If the list is full, it first drops the gap that a clock jump is least likely to

@@ -104,7 +104,8 @@ func (c *Cursor) RanBeforeRewind(at time.Time) bool {
 	if !c.Restart.Start.IsZero() || c.Spec.Relative() && c.Spec.Times() > 0 {
 		return true // The trigger's scheduled times may have been different before the jump, so assume that this time ran.
 	}
-	return c.isFirstAfter(JustBefore(at), at)
+	next, _ := c.AllTimes().Next(JustBefore(at)) // c.times may lack the times before the position.
+	return next.Equal(at)
 }
 
 // withdrawFutureGaps removes the future times from c.Gaps, and returns the number of times removed.
