@@ -3,7 +3,6 @@ package simtest
 import (
 	"maps"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -250,7 +249,7 @@ func (c *checker) noteRun(record model.Run) {
 		c.counts.AddedRuns++
 		return
 	}
-	if had, ran := c.ran[key]; ran && !had[a] && a.def.Schedule.MinGap() > 0 && !c.liveTriggerHasPassed(key) {
+	if had, ran := c.ran[key]; ran && !had[a] && a.def.Schedule.MinGap() > 0 {
 		c.fail("%s repeated %s, which its job ran while it was away", a, record.ScheduledAt)
 	}
 	had := map[*triggerLog]bool{}
@@ -260,14 +259,6 @@ func (c *checker) noteRun(record model.Run) {
 		}
 	}
 	c.ran[key] = had
-}
-
-// liveTriggerHasPassed reports whether the trigger that ran a time is still in the file, and has since run a later time.
-// Another trigger of the job is then not an edited form of it.
-func (c *checker) liveTriggerHasPassed(key jobTime) bool {
-	return slices.ContainsFunc(c.allTriggers, func(a *triggerLog) bool {
-		return a.job == key.job && a.live && !a.isAdded() && a.ran[key.at] && a.position.LastRun.After(milli(key.at))
-	})
 }
 
 // checkStart checks that a run is committed before it starts, and that its pool and overlap policy allow it.
