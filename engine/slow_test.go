@@ -13,6 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
 // slowness is shared by a cluster's slow links.
@@ -65,7 +66,7 @@ func (l slowLink) Decide(ctx context.Context, epoch store.Epoch, d *store.Decisi
 	for _, message := range d.Messages {
 		size += len(message.Body)
 	}
-	for _, record := range d.Changes.Runs {
+	for _, record := range memcluster.ChangesOf(d).Runs {
 		if record.Detail != nil {
 			size += len(record.Detail.Inputs["n"])
 		}

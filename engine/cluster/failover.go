@@ -116,10 +116,10 @@ func (n *Node) resolveUnconfirmed(view *store.ClusterView) {
 	if entry == nil {
 		return
 	}
-	seenByPeer := slices.ContainsFunc(view.Peers, func(p store.Peer) bool { return p.Store.Latest == entry.id() })
+	seenByPeer := slices.ContainsFunc(view.Peers, func(p store.Peer) bool { return p.Store.Latest == entry.id })
 	switch {
-	case view.Position.Commit == entry.id() || seenByPeer:
-		n.confirmCommit(entry.id())
+	case view.Position.Commit == entry.id || seenByPeer:
+		n.confirmCommit(entry.id)
 	case view.Position.Commit.Number > entry.previous.Number:
 		n.journal.dropUnconfirmed()
 	}
@@ -127,7 +127,7 @@ func (n *Node) resolveUnconfirmed(view *store.ClusterView) {
 
 // confirmCommit notes that one of the node's own commits was applied.
 func (n *Node) confirmCommit(id store.CommitID) {
-	if entry := n.journal.unconfirmed(); entry != nil && entry.id() == id {
+	if entry := n.journal.unconfirmed(); entry != nil && entry.id == id {
 		entry.confirmed = true
 	}
 	if id.Number > n.failover.latest.Number {
@@ -164,14 +164,14 @@ func (n *Node) decideUnconfirmed(view *store.ClusterView) {
 		return
 	}
 	// Another node may already have replayed the commits of an earlier leader.
-	serverWasCurrent := view.Position.Commit == entry.previous && entry.previous.Session == entry.id().Session
+	serverWasCurrent := view.Position.Commit == entry.previous && entry.previous.Session == entry.id.Session
 	if f.commitUsedReads && !serverWasCurrent {
 		// The commit is replayed only if another node has seen it. A silent node may have, so this node cannot promise
 		// that it knows the latest commit.
 		f.wasLeader = false
 		return
 	}
-	n.confirmCommit(entry.id())
+	n.confirmCommit(entry.id)
 }
 
 // nextReport returns the reported runs for the node's next message.

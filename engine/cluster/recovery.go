@@ -147,11 +147,13 @@ func (n *Node) replayJournal(ctx context.Context) (replaying bool, err error) {
 	}
 	began := n.opts.Clock()
 	for entry != nil && n.opts.Clock().since(began) < HeartbeatInterval {
-		decision := &store.Decision{Changes: &entry.changes, Previous: entry.previous.Number, Server: position.Server, Replayed: entry.consumed}
+		decision := &store.Decision{
+			Changes: entry.changes, Outputs: entry.outputs, Previous: entry.previous.Number, Server: position.Server, Replayed: entry.consumed,
+		}
 		if err := n.opts.Store.Decide(ctx, epoch, decision); err != nil {
 			return true, err
 		}
-		entry = n.journal.after(entry.id())
+		entry = n.journal.after(entry.id)
 	}
 	if entry == nil {
 		n.report(event.SchedulerWarning, "this node has made its lost commits again", nil)

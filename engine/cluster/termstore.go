@@ -47,8 +47,12 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 	if err != nil {
 		return err
 	}
+	defer n.keepLease()()
+	changes := batch.Changes
+	changes.Outputs = nil
 	decision := &store.Decision{
-		Changes:  &batch.Changes,
+		Changes:  s.Encode(&changes),
+		Outputs:  batch.Changes.Outputs,
 		Server:   t.server,
 		Previous: t.lastCommit.Number,
 		Consumed: wire.Map(t.step.consumed, func(id store.InboxEntryID) int64 { return id.ID }),
@@ -57,9 +61,11 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 		// This time limit matters only for offers to nodes that have left.
 		OfferFor: n.opts.NodeTimeout,
 	}
-	defer n.keepLease()()
 	n.failover.isLeader = true
-	n.journal.add(t.lastCommit, &batch.Changes, t.step.consumed, n.opts.Clock().Uptime)
+	n.journal.add(journalEntry{
+		id: commitOf(&changes.Ledger), previous: t.lastCommit, changes: decision.Changes, outputs: decision.Outputs,
+		consumed: t.step.consumed, madeAt: n.opts.Clock().Uptime,
+	})
 	n.failover.commitUsedReads = t.hasUnverifiedReads
 	err = s.Decide(ctx, epoch, decision)
 	if errors.Is(err, store.ErrFenced) {

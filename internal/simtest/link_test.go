@@ -2,11 +2,11 @@ package simtest
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
 // faultPoint is when an armed fault happens.
@@ -178,38 +178,24 @@ func (l *link) Load(ctx context.Context) (snapshot model.Snapshot, err error) {
 
 func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	s := l.node.scenario
-	sent := cloneDecision(d)
+	changes := memcluster.ChangesOf(d)
 	l.transferDecision(ctx, d)
 	return l.write(ctx, beforeCommit, func() (faultPoint, error) {
-		err := l.Cluster.Decide(context.Background(), epoch, sent)
+		err := l.Cluster.Decide(context.Background(), epoch, d)
 		if err != nil {
 			s.counts.Fenced++
 			return afterCommit, err
 		}
-		s.traceCommit(l.node.name, sent.Changes)
+		s.traceCommit(l.node.name, changes)
 		s.noteRestore(l.node)
 		l.node.lastEpoch = int64(epoch)
 		s.noteStoredStarts(int64(epoch))
-		s.checkAssignments(sent.Changes)
-		for _, message := range sent.Messages {
+		s.checkAssignments(changes)
+		for _, message := range d.Messages {
 			l.sendHint(store.Hint{Session: message.To})
 		}
 		return afterCommit, nil
 	})
-}
-
-// cloneDecision copies the lists that the core reuses, because a delayed call can outlast its step.
-func cloneDecision(d *store.Decision) *store.Decision {
-	changes := *d.Changes
-	changes.Jobs = slices.Clone(changes.Jobs)
-	changes.Runs = slices.Clone(changes.Runs)
-	changes.Positions = slices.Clone(changes.Positions)
-	for i := range changes.Positions {
-		changes.Positions[i] = changes.Positions[i].Clone()
-	}
-	clone := *d
-	clone.Changes = &changes
-	return &clone
 }
 
 func (l *link) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (number int64, err error) {

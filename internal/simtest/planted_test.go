@@ -80,9 +80,9 @@ func bugs() []bug {
 			"state written apart from the outcome", cluster, "cluster/termstore.go", decide, `if PLANTED {
 				outcome := batch.Changes
 				outcome.UserStates = nil
-				decision.Changes = &outcome
+				decision.Changes = s.Encode(&outcome)
 				if err := s.Decide(ctx, epoch, decision); err != nil { return err }
-				decision = &store.Decision{Changes: &model.Changes{Ledger: outcome.Ledger, UserStates: batch.Changes.UserStates}}
+				decision = &store.Decision{Changes: s.Encode(&model.Changes{Ledger: outcome.Ledger, UserStates: batch.Changes.UserStates})}
 			}
 			`, "in its state after|has 2 records",
 		},

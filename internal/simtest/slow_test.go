@@ -89,7 +89,7 @@ func (l *link) transferDecision(ctx context.Context, d *store.Decision) {
 	for _, message := range d.Messages {
 		size += len(message.Body)
 	}
-	for _, output := range d.Changes.Outputs {
+	for _, output := range d.Outputs {
 		size += len(output.Data)
 	}
 	l.transfer(ctx, size, never)

@@ -48,6 +48,8 @@ type Cluster interface {
 	Elect(ctx context.Context, session model.Session, lease time.Duration) (Epoch, error)
 	// TakeOver is like Elect, but also succeeds while the lease is held by from.
 	TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (Epoch, error)
+	// Encode converts changes for Decide. It does no I/O. If it fails, Decide returns the error.
+	Encode(*model.Changes) EncodedChanges
 	// Decide is like Commit, and also consumes and sends messages in the same transaction.
 	Decide(ctx context.Context, epoch Epoch, d *Decision) error
 	// Leave deletes the session and releases its lease. It does nothing if the session does not exist.
@@ -166,9 +168,18 @@ type NodeMessage struct {
 	Body, Receipt []byte
 }
 
+// EncodedChanges are changes in the form in which a store writes them. They share no mutable memory with the
+// original, and can be written more than once.
+type EncodedChanges interface {
+	// Size returns about how many bytes of memory they take.
+	Size() int
+}
+
 // Decision is a leader's commit.
 type Decision struct {
-	Changes *model.Changes
+	Changes EncodedChanges
+	// Outputs are written as if they were in Changes. They are separate so that a caller can keep Changes without them.
+	Outputs []model.Output
 	// If Server is set, the commit fails with ErrFenced when the store is on
 	// another server, or when the number of its latest commit is not Previous.
 	Server   string

@@ -48,6 +48,7 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 		"a decision must follow the last commit":        testPreviousCommit,
 		"a decision must name the server":               testServer,
 		"a replay deletes only the same inbox entries":  testReplayedEntries,
+		"encoded changes can be written again":          testEncodedChanges,
 		"an inbox entry is added once":                  testInbox,
 		"an inbox entry that commits late is read":      testLateInboxEntry,
 		"a message stays until it is received":          testMessages,
@@ -135,7 +136,7 @@ func (s *subject) readInbox() *store.ClusterView {
 
 func (s *subject) decide(d store.Decision) {
 	s.Helper()
-	d.Changes = &model.Changes{}
+	d.Changes = s.Store.Encode(&model.Changes{})
 	s.must(s.Store.Decide(s.Context(), s.epoch, &d))
 }
 

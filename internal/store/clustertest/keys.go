@@ -14,7 +14,7 @@ func testKeys(s *subject) {
 		},
 		FreedKeys: []model.RequestKey{{Job: "a", Key: "freed", Run: 1}, {Job: "a", Key: "kept", Run: 1}},
 	}
-	s.must(s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: &changes}))
+	s.must(s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: s.Store.Encode(&changes)}))
 	found, err := s.Store.Keyed(s.Context(), store.JobKey{Job: "a", Key: "freed"}, store.JobKey{Job: "a", Key: "kept"})
 	s.must(err)
 	s.equal("only the key that was freed for another run is in use", found, changes.Runs[1:])

@@ -91,7 +91,7 @@ func testTakeOver(s *subject) {
 	_, err = s.Store.TakeOver(s.Context(), second, leader, longTimeout)
 	s.must(err)
 	s.equal("the leader", s.readInbox().Leader, second)
-	err = s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: &model.Changes{}})
+	err = s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: s.Store.Encode(&model.Changes{})})
 	s.fails("a decision of the former leader", err, store.ErrFenced)
 }
 
@@ -128,7 +128,7 @@ func testFencing(s *subject) {
 	s.formCluster()
 	s.sync(store.Heartbeat{Session: second, ToLeader: body(1), Serial: 1})
 	d := &store.Decision{
-		Changes:  &model.Changes{Ledger: model.Ledger{Commit: 9}},
+		Changes:  s.Store.Encode(&model.Changes{Ledger: model.Ledger{Commit: 9}}),
 		Consumed: []int64{s.readInbox().Inbox[0].ID},
 		Messages: []store.NodeMessage{{To: second, Body: body(2)}},
 	}

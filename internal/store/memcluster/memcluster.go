@@ -84,7 +84,7 @@ func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision
 	if !s.followsLatestCommit(d) {
 		return store.ErrFenced
 	}
-	if err := s.Commit(ctx, epoch, d.Changes); err != nil {
+	if err := s.Commit(ctx, epoch, ChangesOf(d)); err != nil {
 		return err
 	}
 	for _, id := range d.Replayed {

@@ -23,7 +23,7 @@ func TestApplicationsCannotBlockTheLeader(t *testing.T) {
 	epoch, err := s.Elect(ctx, 1, time.Hour)
 	must(t, err)
 	jobs := []model.JobRecord{{Key: "job", InputNames: []string{"x"}}, {Key: "inbox", OnlyWatches: true}}
-	must(t, s.Decide(ctx, epoch, &store.Decision{Changes: &model.Changes{Jobs: jobs}}))
+	must(t, s.Decide(ctx, epoch, &store.Decision{Changes: s.Encode(&model.Changes{Jobs: jobs})}))
 
 	app := db.Connect(t)
 	_, err = app.Exec(ctx, `SET client_encoding = 'SQL_ASCII'`)

@@ -142,11 +142,14 @@ func (s *Store) TakeOver(ctx context.Context, session, from model.Session, lease
 
 // Decide is like Commit, and also consumes and sends messages in the same transaction.
 func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
+	changes := d.Changes.(*encodedChanges)
 	t := s.begin(beginWrite)
+	t.err = changes.err
 	t.checkPosition(d)
-	t.fence(epoch, &d.Changes.Ledger)
+	t.fence(epoch, changes.ledger)
 	fenceEnd := len(t.statements)
-	t.apply(d.Changes, keysOf(d.Changes.Runs))
+	t.statements = append(t.statements, changes.statements...)
+	t.putOutputs(d.Outputs)
 	addBulk(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *columnArrays, id *int64) { a.Int(*id) })
 	addBulk(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
 		func(a *columnArrays, m *store.NodeMessage) {

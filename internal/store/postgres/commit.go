@@ -24,14 +24,38 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 // beginFenced begins a transaction that fails with [store.ErrFenced] unless its epoch is the newest.
 func (s *Store) beginFenced(epoch store.Epoch, ledger *model.Ledger) *transaction {
 	t := s.begin(beginWrite)
-	t.fence(epoch, ledger)
+	t.fence(epoch, t.encodeLedger(ledger))
 	return t
 }
 
-func (t *transaction) fence(epoch store.Epoch, ledger *model.Ledger) {
+func (t *transaction) encodeLedger(ledger *model.Ledger) string {
 	text, err := json.Marshal(ledger)
 	t.setErr(err)
-	t.scopedQuery(`SELECT sidereal.fence($1, $2, $3)`, int64(epoch), string(text))
+	return string(text)
+}
+
+func (t *transaction) fence(epoch store.Epoch, ledger string) {
+	t.scopedQuery(`SELECT sidereal.fence($1, $2, $3)`, int64(epoch), ledger)
+}
+
+// encodedChanges implements [store.EncodedChanges].
+type encodedChanges struct {
+	ledger     string
+	statements []*statement
+	size       int
+	err        error
+}
+
+func (c *encodedChanges) Size() int { return c.size }
+
+// Encode returns the statements that write the changes.
+func (s *Store) Encode(changes *model.Changes) store.EncodedChanges {
+	t := &transaction{database: s.database}
+	ledger := t.encodeLedger(&changes.Ledger)
+	t.apply(changes, keysOf(changes.Runs))
+	// overhead is roughly the memory of a statement and its list of arguments.
+	const overhead = 256
+	return &encodedChanges{ledger: ledger, statements: t.statements, size: len(ledger) + t.size() + overhead*len(t.statements), err: t.err}
 }
 
 func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {

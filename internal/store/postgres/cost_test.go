@@ -103,7 +103,7 @@ func TestCostIsIndependentOfInboxSize(t *testing.T) {
 		before := rowsRead(t, l)
 		view, err := l.Sync(ctx, report)
 		must(t, err)
-		decision := &store.Decision{Changes: &model.Changes{}}
+		decision := &store.Decision{Changes: l.Encode(&model.Changes{})}
 		for _, entry := range view.Inbox {
 			decision.Consumed = append(decision.Consumed, entry.ID)
 		}

@@ -68,7 +68,7 @@ func TestTransfersLongerThanTheTimeout(t *testing.T) {
 		release := make(chan struct{})
 		decided := make(chan error)
 		stalled := proxy.StallAt("job3", release)
-		go func() { decided <- s.Decide(ctx, epoch, &store.Decision{Changes: states}) }()
+		go func() { decided <- s.Decide(ctx, epoch, &store.Decision{Changes: s.Encode(states)}) }()
 		<-stalled
 		_, err = other.Sync(ctx, heartbeat)
 		must(t, err)

@@ -50,4 +50,6 @@ func TestConformance(t *testing.T) {
 
 func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory(pgtest.StartDurable(b).NewDatabase(b))) }
 
-func BenchmarkRows(b *testing.B) { storetest.BenchRows(b, factory(pgtest.StartDurable(b).NewDatabase(b))) }
+func BenchmarkRows(b *testing.B) {
+	storetest.BenchRows(b, factory(pgtest.StartDurable(b).NewDatabase(b)))
+}
