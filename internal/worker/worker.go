@@ -54,6 +54,7 @@ type Worker struct {
 	schemas    schemaCache
 	pings      *pinger
 	progress   progressQueue
+	goroutines goroutinePool
 	// outputBudget is nil if the process has no memory limit.
 	outputBudget *output.Budget
 
@@ -67,7 +68,7 @@ var _ engine.Runner = (*Worker)(nil)
 func New(opts Options) *Worker {
 	return &Worker{
 		opts: opts, folderID: folderID(opts.StateDir), pings: newPinger(opts.Secrets, opts.Warn),
-		outputBudget: newOutputBudget(), runs: map[event.RunID]*run{},
+		outputBudget: newOutputBudget(), runs: map[event.RunID]*run{}, goroutines: make(goroutinePool),
 	}
 }
 
@@ -89,13 +90,13 @@ func (w *Worker) Start(start model.Start, reporter engine.Reporter) {
 	w.mu.Lock()
 	w.runs[start.Run] = r
 	w.mu.Unlock()
-	go func() {
+	w.goroutines.start(func() {
 		result := r.do(ctx)
 		cancel(nil)
 		w.remove(r)
 		w.progress.remove(r)
 		reporter.Done(result)
-	}()
+	})
 }
 
 func (w *Worker) remove(r *run) {
