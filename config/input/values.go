@@ -225,13 +225,3 @@ func splitPlainText(object []byte) (Values, bool) {
 	}
 	return values, true
 }
-
-// AreText reports whether every value is text. Such values have the same JSON as a plain map.
-func (v Values) AreText() bool {
-	for _, value := range v {
-		if IsJSON(value) {
-			return false
-		}
-	}
-	return true
-}

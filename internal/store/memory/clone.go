@@ -15,10 +15,10 @@ func (s *Store) Clone() *Store {
 	c.epoch = s.epoch
 	c.ledger = s.ledger
 	for _, record := range s.jobs {
-		c.putJobRecord(record)
+		c.putJobRecord(*record)
 	}
 	for _, position := range s.positions {
-		c.putPosition(position)
+		c.putPosition(*position)
 	}
 	maps.Copy(c.userStates, s.userStates)
 	for job, stamps := range s.files {

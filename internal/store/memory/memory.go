@@ -18,8 +18,8 @@ type Store struct {
 	mu         sync.RWMutex
 	epoch      store.Epoch
 	ledger     model.Ledger
-	jobs       map[string]model.JobRecord
-	positions  map[model.TriggerID]model.Position
+	jobs       map[string]*model.JobRecord
+	positions  map[model.TriggerID]*model.Position
 	rows       rowIndexes
 	userStates map[string][]byte
 	files      map[string]map[string]string // File stamps, by job and then path.
@@ -36,8 +36,8 @@ var _ store.Store = (*Store)(nil)
 // New returns an empty store.
 func New() *Store {
 	return &Store{
-		jobs:       map[string]model.JobRecord{},
-		positions:  map[model.TriggerID]model.Position{},
+		jobs:       map[string]*model.JobRecord{},
+		positions:  map[model.TriggerID]*model.Position{},
 		rows:       newRowIndexes(),
 		userStates: map[string][]byte{},
 		files:      map[string]map[string]string{},
@@ -71,7 +71,7 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	included := func(key string) bool { return !store.IsPartition(key) || partitions[key] }
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		if included(key) {
-			snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
+			snapshot.Jobs = append(snapshot.Jobs, *s.jobs[key])
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.userStates)) {

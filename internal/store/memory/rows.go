@@ -78,27 +78,37 @@ func (x *rowIndexes) updatePartition(update indexUpdate, record *model.JobRecord
 }
 
 func (s *Store) putPosition(position model.Position) {
-	s.deletePosition(position.ID)
-	s.positions[position.ID] = position
-	s.rows.updateTrigger((*rowIndex).ReplaceOrInsert, &position)
+	stored := s.positions[position.ID]
+	if stored == nil {
+		stored = new(model.Position)
+		s.positions[position.ID] = stored
+	}
+	s.rows.updateTrigger((*rowIndex).Delete, stored)
+	*stored = position
+	s.rows.updateTrigger((*rowIndex).ReplaceOrInsert, stored)
 }
 
 func (s *Store) deletePosition(id model.TriggerID) {
 	if old, found := s.positions[id]; found {
-		s.rows.updateTrigger((*rowIndex).Delete, &old)
+		s.rows.updateTrigger((*rowIndex).Delete, old)
 		delete(s.positions, id)
 	}
 }
 
 func (s *Store) putJobRecord(record model.JobRecord) {
-	s.deleteJobRecord(record.Key)
-	s.jobs[record.Key] = record
-	s.rows.updatePartition((*rowIndex).ReplaceOrInsert, &record)
+	stored := s.jobs[record.Key]
+	if stored == nil {
+		stored = new(model.JobRecord)
+		s.jobs[record.Key] = stored
+	}
+	s.rows.updatePartition((*rowIndex).Delete, stored)
+	*stored = record
+	s.rows.updatePartition((*rowIndex).ReplaceOrInsert, stored)
 }
 
 func (s *Store) deleteJobRecord(key string) {
 	if old, found := s.jobs[key]; found {
-		s.rows.updatePartition((*rowIndex).Delete, &old)
+		s.rows.updatePartition((*rowIndex).Delete, old)
 		delete(s.jobs, key)
 	}
 }
@@ -130,7 +140,7 @@ func (s *Store) Partitions(ctx context.Context, keys ...string) ([]model.StoredP
 		if !found || !store.IsPartition(key) {
 			continue
 		}
-		partition := model.StoredPartition{Record: record, State: bytes.Clone(s.userStates[key])}
+		partition := model.StoredPartition{Record: *record, State: bytes.Clone(s.userStates[key])}
 		retries := s.records.retries[key]
 		for _, id := range slices.Sorted(maps.Keys(retries)) {
 			partition.Retries = append(partition.Retries, budget.Fit(retries[id].run))
@@ -218,7 +228,7 @@ func (s *Store) ListPartitions(ctx context.Context, filter store.PartitionFilter
 	})
 	var records []model.JobRecord
 	for _, key := range keys {
-		records = append(records, s.jobs[model.PartitionKey(key.job, key.name)])
+		records = append(records, *s.jobs[model.PartitionKey(key.job, key.name)])
 	}
 	return records, ctx.Err()
 }

@@ -6,11 +6,17 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 )
 
 // columnArrays builds an array literal for each column of some rows. A statement unnests them to write all
 // the rows at once. It implements [runsql.Writer].
 type columnArrays struct {
+	// columns may end with empty items from an earlier use.
 	columns [][]byte
 	next    int
 	// buffer is reused to encode documents.
@@ -18,13 +24,18 @@ type columnArrays struct {
 	err    error
 }
 
+// idleArrays keeps the buffers of columnArrays, which would otherwise be most of what a commit allocates.
+var idleArrays = sync.Pool{New: func() any { return new(columnArrays) }}
+
 // addBulk adds a statement for the items, or several if they are large. $1 is the scheduler. The other
 // parameters are arrays of the values that row writes, in order.
 func addBulk[T any](t *transaction, items []T, sql string, row func(*columnArrays, *T)) {
-	var a columnArrays
+	a := idleArrays.Get().(*columnArrays)
+	defer idleArrays.Put(a)
+	a.err = nil
 	for i := range items {
 		a.next = 0
-		row(&a, &items[i])
+		row(a, &items[i])
 		if i == len(items)-1 || a.size() >= messageSize {
 			t.scopedQuery(sql, a.take()...)
 		}
@@ -96,11 +107,11 @@ func (a *columnArrays) size() (size int) {
 
 // take returns the array literals, and empties a.
 func (a *columnArrays) take() []any {
-	var literals []any
-	for _, column := range a.columns {
-		literals = append(literals, "{"+string(column[1:])+"}")
+	literals := make([]any, a.next)
+	for i, column := range a.columns[:a.next] {
+		literals[i] = "{" + string(column[1:]) + "}"
+		a.columns[i] = column[:0]
 	}
-	a.columns = nil
 	return literals
 }
 
@@ -129,16 +140,19 @@ func (a *columnArrays) Int(n int64) *columnArrays {
 
 func (a *columnArrays) Text(text string) *columnArrays {
 	column := a.element()
-	quoted := append(slices.Grow(*column, len(text)+2), '"')
-	for _, b := range []byte(encodeText(text)) {
-		if b == '"' || b == '\\' {
-			quoted = append(quoted, '\\')
-		}
-		quoted = append(quoted, b)
-	}
-	quoted = append(quoted, '"')
-	*column = quoted
+	*column = appendQuoted(*column, encodeText(text))
 	return a
+}
+
+func appendQuoted[Text string | []byte](out []byte, text Text) []byte {
+	out = append(slices.Grow(out, len(text)+2), '"')
+	for i := range len(text) {
+		if text[i] == '"' || text[i] == '\\' {
+			out = append(out, '\\')
+		}
+		out = append(out, text[i])
+	}
+	return append(out, '"')
 }
 
 // Bytes writes base64, which the statement must decode.
@@ -150,7 +164,16 @@ func (a *columnArrays) Bytes(data []byte) *columnArrays {
 func (a *columnArrays) document(encoded []byte, err error) *columnArrays {
 	a.buffer = encoded
 	a.err = cmp.Or(a.err, err)
-	return a.Text(string(encoded))
+	if !utf8.Valid(encoded) {
+		return a.Text(string(encoded))
+	}
+	column := a.element()
+	*column = appendQuoted(*column, encoded)
+	return a
+}
+
+func (a *columnArrays) Detail(detail *model.Detail) *columnArrays {
+	return a.document(document.AppendDetail(a.buffer[:0], detail))
 }
 
 func (a *columnArrays) JSON(value any) *columnArrays { return a.document(json.Marshal(value)) }

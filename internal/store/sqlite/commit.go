@@ -87,10 +87,10 @@ func (w *writer) putJob(job *model.JobRecord) {
 		const upsert = `INSERT INTO partitions VALUES (?1, ?2, ?3, ?4, ?5, ?6)
 			ON CONFLICT DO UPDATE SET paged = ?3, unhealthy = ?4, wake_at = ?5, document = ?6`
 		w.buffer = padded(text, minPartitionBytes)
-		runsql.WritePartition(w.query(upsert), job).Text(string(w.buffer)).exec()
+		runsql.WritePartition(w.query(upsert), job).textBytes(w.buffer).exec()
 	} else {
 		w.buffer = padded(text, minJobBytes)
-		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).Text(job.Key).Text(string(w.buffer)).exec()
+		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).Text(job.Key).textBytes(w.buffer).exec()
 	}
 	if job.RenamedTo != "" {
 		w.query(`INSERT INTO pruned SELECT ?2, kind, first_at, last_at FROM pruned WHERE job = ?1` + widenSpan).
@@ -123,8 +123,8 @@ func (w *writer) putPosition(position *model.Position) {
 		size = len(text) + firstRunBytes
 	}
 	w.buffer = padded(text, size)
-	if !runsql.WritePosition(w.query(upsert), position).Text(string(w.buffer)).exec() {
-		runsql.WritePosition(w.query(`REPLACE`+into), position).Text(string(w.buffer)).exec()
+	if !runsql.WritePosition(w.query(upsert), position).textBytes(w.buffer).exec() {
+		runsql.WritePosition(w.query(`REPLACE`+into), position).textBytes(w.buffer).exec()
 	}
 }
 

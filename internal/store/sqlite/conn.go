@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 )
 
 const busyTimeout = 5 * time.Second
@@ -18,7 +21,9 @@ const busyTimeout = 5 * time.Second
 type conn struct {
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
-	err        error
+	// buffer is reused to encode documents.
+	buffer []byte
+	err    error
 }
 
 // uri returns the SQLite URI for an absolute path, with special characters escaped.
@@ -99,10 +104,26 @@ func (s statement) Blob(data []byte) statement {
 	return s
 }
 
-func (s statement) JSON(document any) statement {
+func (s statement) JSON(value any) statement {
 	s.bound++
 	if s.conn.err == nil {
-		s.conn.err = s.stmt.BindJSON(s.bound, document)
+		s.conn.err = s.stmt.BindJSON(s.bound, value)
+	}
+	return s
+}
+
+func (s statement) Detail(detail *model.Detail) statement {
+	text, err := document.AppendDetail(s.conn.buffer[:0], detail)
+	s.conn.buffer = text
+	s.conn.setErr(err)
+	return s.textBytes(text)
+}
+
+// textBytes is like Text. It copies the bytes.
+func (s statement) textBytes(text []byte) statement {
+	s.bound++
+	if s.conn.err == nil {
+		s.conn.err = s.stmt.BindRawText(s.bound, text)
 	}
 	return s
 }

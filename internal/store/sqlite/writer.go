@@ -31,8 +31,6 @@ type writer struct {
 	// trackedVersion is the data_version at which trackChanges was set up, or 0. If that version changes,
 	// another connection has written, and the list of changes is incomplete.
 	trackedVersion int64
-	// buffer is reused to encode documents.
-	buffer []byte
 	// logPages is the length of the write-ahead log.
 	logPages int
 	// pagesAtCheckpoint is logPages at the last checkpoint. pagesAtWait is logPages at the last checkpoint

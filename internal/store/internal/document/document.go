@@ -1,9 +1,10 @@
-// Package document encodes the two JSON documents that change with every run: its job's record and its
+// Package document encodes the JSON documents that change with every run: its detail, its job's record and its
 // trigger's position. The output equals that of encoding/json, which is used to read it back, but takes a
 // fifth of the time.
 package document
 
 import (
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -68,7 +69,7 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	o.optionalText("name", p.Name)
 	o.optionalText("calendar", p.Calendar)
 	o.optionalText("typed", p.ScheduleText)
-	optional(&o, "added", &p.Added, p.Added != nil)
+	o.optionalSpec(p.Added)
 	optional(&o, "stopped", &p.Stopped, p.Stopped)
 	o.key("loaded").time(p.LoadedAt)
 	optional(&o, "grid", &p.Restart, p.Restart != model.IntervalRestart{})
@@ -96,6 +97,32 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	optional(&o, "pauses", &p.Pauses, len(p.Pauses) > 0)
 	o.optionalText("orphan_cause", p.OrphanCause)
 	return o.close()
+}
+
+func (o *object) optionalSpec(spec *config.TriggerSpec) {
+	if spec == nil {
+		return
+	}
+	o.key("added").begin()
+	o.key("name").text(spec.Name)
+	o.optionalText("cron", spec.Cron)
+	o.optionalText("every", spec.Every)
+	o.optionalText("from", spec.From)
+	o.optionalText("at", spec.At)
+	o.optionalText("start", spec.Start)
+	o.optionalText("end", spec.End)
+	o.optionalInt("times", spec.Times)
+	o.optionalText("between", spec.Between)
+	optional(o, "days", &spec.Days, len(spec.Days) > 0)
+	o.optionalText("timezone", spec.Timezone)
+	o.optionalText("exclude", spec.Exclude)
+	o.optionalText("on_excluded", spec.OnExcluded)
+	o.optionalText("misfire", spec.Misfire)
+	optional(o, "priority", spec.Priority, spec.Priority != nil)
+	o.optionalText("jitter", spec.Jitter)
+	o.optionalInputs(spec.Inputs)
+	o.optionalBool("paused", spec.Paused)
+	o.end()
 }
 
 func (o *object) optionalActivity(activity *model.PartitionActivity) {

@@ -7,13 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// This test fails if a field is added to JobRecord or Position, but not to its encoder.
+// This test fails if a field is added to one of the documents, but not to its encoder.
 func TestDocumentsAreThoseOfEncodingJSON(t *testing.T) {
 	t.Run("job", func(t *testing.T) { compare(t, AppendJob) })
 	t.Run("position", func(t *testing.T) { compare(t, AppendPosition) })
+	t.Run("detail", func(t *testing.T) { compare(t, AppendDetail) })
 }
 
 func compare[T any](t *testing.T, write func([]byte, *T) ([]byte, error)) {
@@ -33,7 +35,7 @@ func compare[T any](t *testing.T, write func([]byte, *T) ([]byte, error)) {
 
 // fill sets about half of a value's fields.
 func fill(t *testing.T, random *rand.Rand, v reflect.Value) {
-	texts := []string{"nightly/backup", "*/5 * * * *", `a "b"`, `c:\d`, "<", ">", "&", "{", "tab\t", "\x7f", "né", "\xff", "\u2028"}
+	texts := []string{"nightly/backup", "*/5 * * * *", `a "b"`, `c:\d`, "<", ">", "&", "{", "tab\t", "\x7f", "né", "\xff", "\u2028", "\x00[1,\"<\"]"}
 	switch {
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(time.UnixMilli(random.Int64N(1 << 42)).UTC()))
@@ -61,7 +63,8 @@ func fill(t *testing.T, random *rand.Rand, v reflect.Value) {
 		}
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
-		if v.Type() == reflect.TypeFor[*model.Paging]() || v.Type() == reflect.TypeFor[*model.PartitionActivity]() {
+		switch v.Interface().(type) {
+		case *model.Paging, *model.PartitionActivity, *config.TriggerSpec:
 			fill(t, random, v.Elem()) // encoding/json writes the other types.
 		}
 	case v.Kind() == reflect.String:

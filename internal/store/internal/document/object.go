@@ -1,11 +1,14 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/input"
 )
 
 // object is a JSON object that is being written. It keeps its first error.
@@ -72,6 +75,24 @@ func (o *object) optionalText(name, text string) {
 	if text != "" {
 		o.key(name).text(text)
 	}
+}
+
+func (o *object) optionalInt(name string, n int64) {
+	if n != 0 {
+		o.key(name).int(n)
+	}
+}
+
+// optionalInputs does not use encoding/json, which would check the output of MarshalJSON byte by byte.
+func (o *object) optionalInputs(inputs input.Values) {
+	if len(inputs) == 0 {
+		return
+	}
+	text, err := inputs.MarshalJSON()
+	o.err = cmp.Or(o.err, err)
+	out := bytes.NewBuffer(o.key("inputs").b)
+	json.HTMLEscape(out, text)
+	o.b = out.Bytes()
 }
 
 func (o *object) optionalBool(name string, value bool) {

@@ -10,11 +10,11 @@ package pruning
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 )
 
 // Kind classifies items. The values are stored.
@@ -55,7 +55,7 @@ const (
 func RecordBytes(r *model.Run) int64 {
 	size := recordOverhead + len(r.Job) + len(r.Partition) + len(r.Trigger) + len(r.Key) + len(r.Error)
 	if r.Detail != nil {
-		detail, _ := json.Marshal(r.Detail) // A detail that cannot be encoded counts as empty.
+		detail, _ := document.AppendDetail(make([]byte, 0, 128), r.Detail) // The size is also of use after an error.
 		size += len(detail)
 	}
 	return int64(size)

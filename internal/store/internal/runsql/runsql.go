@@ -47,6 +47,7 @@ type Writer[W any] interface {
 	Int(value int64) W
 	Text(value string) W
 	JSON(value any) W
+	Detail(detail *model.Detail) W
 	Null() W
 }
 
@@ -72,17 +73,7 @@ func WriteRun[W Writer[W]](w W, r *model.Run) W {
 	if r.Detail == nil {
 		return w.Null().Int(stage).Text(r.Partition)
 	}
-	if inputs := r.Detail.Inputs; len(inputs) > 0 && inputs.AreText() {
-		return w.JSON(textDetail{inputs, r.Detail}).Int(stage).Text(r.Partition)
-	}
-	return w.JSON(r.Detail).Int(stage).Text(r.Partition)
-}
-
-// textDetail has the same JSON as a model.Detail whose inputs are all text. It is several times faster to encode for
-// large inputs, because encoding/json checks the output of their MarshalJSON byte by byte.
-type textDetail struct {
-	Inputs map[string]string `json:"inputs"`
-	*model.Detail
+	return w.Detail(r.Detail).Int(stage).Text(r.Partition)
 }
 
 // ReadRun reads a record's id and then its [Columns].

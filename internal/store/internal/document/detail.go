@@ -1,0 +1,40 @@
+package document
+
+import "github.com/sidereal-scheduler/sidereal/engine/model"
+
+// AppendDetail appends the JSON of a run's detail.
+func AppendDetail(b []byte, d *model.Detail) ([]byte, error) {
+	o := newObject(b)
+	o.optionalInputs(d.Inputs)
+	optional(&o, "parent_results", &d.ParentResults, len(d.ParentResults) > 0)
+	optional(&o, "results", &d.Results, len(d.Results) > 0)
+	optional(&o, "event", d.Event, d.Event != nil)
+	optional(&o, "file", &d.File, len(d.File) > 0)
+	o.optionalText("stamp", d.Stamp)
+	o.optionalInt("vetoes", int64(d.VetoCount))
+	optional(&o, "data", d.Data, d.Data != nil)
+	o.optionalInt("priority", int64(d.Priority))
+	o.optionalTime("previous_at", d.PreviousAt)
+	o.optionalTime("next_at", d.NextAt)
+	o.optionalTime("asked", d.RequestedAt)
+	o.optionalBool("forced", d.Forced)
+	o.optionalBool("backfill", d.Backfill)
+	optional(&o, "rerun", d.Rerun, d.Rerun != nil)
+	optional(&o, "usage", d.Usage, d.Usage != nil)
+	o.optionalText("version", d.PluginVersion)
+	optional(&o, "progress", d.Progress, d.Progress != nil)
+	o.optionalInt("checkpoint", d.CheckpointVersion)
+	o.optionalInt("try", int64(d.Assignment))
+	o.optionalInt("term", d.Epoch)
+	o.optionalText("phase", string(d.Phase))
+	optional(&o, "limits", &d.Limits, len(d.Limits) > 0)
+	o.optionalBool("awaits_confirmation", d.AwaitsConfirmation)
+	o.optionalBool("cleared", d.VetoesPassed)
+	o.optionalInt("recoveries", int64(d.Recoveries))
+	o.optionalBool("recovering", d.Recovering)
+	o.optionalBool("maybe_claimed", d.MaybeClaimed)
+	o.optionalBool("maybe_ended", d.MaybeEnded)
+	o.optionalBool("restored", d.Restored)
+	o.optionalText("cancelling", string(d.CancelReason))
+	return o.close()
+}
