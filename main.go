@@ -9,12 +9,10 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/sidereal-scheduler/sidereal/internal/cli"
-	"github.com/sidereal-scheduler/sidereal/internal/gctuning"
 	"github.com/sidereal-scheduler/sidereal/internal/initproc"
 )
 
 func main() {
-	gctuning.Start()
 	if os.Getpid() == 1 {
 		status, err := initproc.Supervise()
 		if err != nil {

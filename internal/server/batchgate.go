@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"os"
 	"runtime/debug"
 	"time"
 
@@ -14,6 +15,10 @@ const (
 	minLargeBatch = 1000
 	// freeMemoryDelay is how long after the last large batch its memory is returned to the operating system.
 	freeMemoryDelay = time.Second
+
+	// A large batch is tens of MiB of live data. With the default, the heap would grow by as much again.
+	batchGCPercent   = 25
+	defaultGCPercent = 100
 )
 
 // batchGate applies large batches of triggers one at a time. Otherwise several would share one commit, which would
@@ -39,9 +44,18 @@ func (g *batchGate) enter(ctx context.Context, items int) (leave func(), _ error
 	if g.freeMemory != nil {
 		g.freeMemory.Stop()
 	}
+	setGCPercent(batchGCPercent)
 	return func() {
+		setGCPercent(defaultGCPercent)
 		// An idle engine would otherwise keep the memory for minutes.
 		g.freeMemory = time.AfterFunc(freeMemoryDelay, debug.FreeOSMemory)
 		<-g.lock
 	}, nil
+}
+
+// setGCPercent does nothing if the user has chosen a value.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
