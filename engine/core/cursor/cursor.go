@@ -150,9 +150,6 @@ func (c *Cursor) advance(at, following time.Time) {
 	// Keep each closed range (see Position.Closed) for as long as history is kept, even after this trigger is past it.
 	// The job's other triggers check these ranges to avoid repeating a run.
 	c.Closed = dropThrough(c.Closed, Earlier(at, c.env.Horizon()))
-	if in := c.Inherited; in != nil && len(in.Runs) > 0 && in.Runs[len(in.Runs)-1].Last < c.env.Horizon().UnixMilli() {
-		c.editInherited().Runs = nil
-	}
 	c.nextIsBeforeStart = c.nextIsBeforeStart && following.Before(c.env.StartedAt)
 	c.recorder.SavePosition()
 }
