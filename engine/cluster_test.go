@@ -298,3 +298,29 @@ func TestARevisionThatANodeCannotParseGoesToOneThatCan(t *testing.T) {
 		c.wantStarts("tick b 1s", "tick b 2s")
 	})
 }
+
+func TestANodeDoesNotKeepARevisionThatAFailoverLost(t *testing.T) {
+	inCluster(t, func(c *testCluster) {
+		a := c.join("a", idle)
+		b := c.join("b", idle)
+		replica := c.store.Replica()
+		a.down.Store(true)
+		b.PublishConfig(fileOf(idle), store.Forced)
+		c.advance(time.Second)
+
+		// The lost revision has the same digest as the one before it, and its number is used again.
+		b.down.Store(true)
+		c.store.FailOver(replica)
+		b.PublishConfig(fileOf(tick), store.OnChange)
+		b.down.Store(false)
+		c.advance(10 * time.Second)
+		a.down.Store(false)
+		c.advance(10 * time.Second)
+
+		a.Stop()
+		c.advance(10 * time.Second)
+		if got := b.ask(model.Query{}).Jobs; !slices.ContainsFunc(got, func(j model.JobView) bool { return j.Key == "tick" }) {
+			c.Errorf("jobs = %+v, want tick", got)
+		}
+	})
+}

@@ -78,6 +78,7 @@ type publication struct {
 // preparedRevision is the result of Membership.Prepare.
 type preparedRevision struct {
 	number int64
+	digest string
 	cfg    *config.Config
 	err    error
 }
@@ -108,7 +109,7 @@ func (m *member) add(in *inputs) {
 	}
 	if r := in.revision; r != nil {
 		m.preparing = false
-		m.SetRevision(r.number, r.cfg, r.err)
+		m.SetRevision(r.number, r.digest, r.cfg, r.err)
 	}
 	m.retryRevision = m.retryRevision || in.retryRevision
 	for hint := range in.hints {
@@ -201,7 +202,7 @@ func (m *member) prepareRevisions(ctx context.Context) {
 			return
 		}
 		cfg, err := m.membership.Prepare(ctx, revision)
-		l.inputs.add(func(in *inputs) { in.revision = &preparedRevision{revision.Number, cfg, err} })
+		l.inputs.add(func(in *inputs) { in.revision = &preparedRevision{revision.Number, revision.Digest, cfg, err} })
 	}
 }
 

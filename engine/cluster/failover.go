@@ -74,6 +74,9 @@ func (n *Node) detectFailover(view *store.ClusterView) {
 	n.journal.trim(now)
 	n.attempts.trim(now)
 
+	if n.hasLostRevision(view) {
+		n.forgetRevisionNumbers()
+	}
 	before := f.position
 	position := view.Position
 	f.position = position
@@ -147,11 +150,11 @@ func (n *Node) beginRecovery(view *store.ClusterView) {
 	}
 	n.stepDown()
 	n.decideUnconfirmed(view)
-	if n.activeDigest != "" && n.activeDigest != view.Digest {
-		n.forgetRevisionNumbers()
-		if r := n.roster; r != nil && r.Digest == n.file.Digest && view.Revision <= r.Revision {
-			n.PublishConfig(n.file, store.OnChange)
-		}
+	if view.Revision > n.triedRevision {
+		n.forgetRevisionNumbers() // The view does not show whether the store still has the node's revision.
+	}
+	if r := n.roster; r != nil && r.Digest != view.Digest && r.Digest == n.file.Digest && view.Revision <= r.Revision {
+		n.PublishConfig(n.file, store.OnChange)
 	}
 }
 

@@ -22,12 +22,11 @@ type revisions struct {
 
 	// activeRevision is the store's newest revision.
 	activeRevision int64
-	// activeDigest is the digest of the store's config at the last heartbeat. Unlike the roster, it outlives a session.
-	activeDigest string
 	// publishedRevision is the revision that was active just after the node last published its file.
 	publishedRevision int64
-	// triedRevision is the last revision that the node has tried to parse.
+	// triedRevision is the last revision that the node has tried to parse, and triedDigest is its digest.
 	triedRevision int64
+	triedDigest   string
 	// current is the revision that the node uses. previous is the revision before it,
 	// which is kept for offers that were made under that older revision.
 	current, previous parsedRevision
@@ -115,6 +114,15 @@ func (n *Node) NeedsRevision() bool {
 // HasRejectedRevision reports whether the node could not use the last revision that it tried.
 func (n *Node) HasRejectedRevision() bool { return n.current.number != n.triedRevision }
 
+// hasLostRevision reports whether a heartbeat's view shows that the store has lost the last revision that the node tried.
+// A failover can lose a revision without losing any commit.
+func (n *Node) hasLostRevision(view *store.ClusterView) bool {
+	if view.Revision == n.triedRevision {
+		return n.triedRevision != 0 && view.Digest != n.triedDigest
+	}
+	return view.Revision < n.triedRevision
+}
+
 // forgetRevisionNumbers makes the node load the active revision again, after a failover has lost a revision. The
 // number of that revision may be used for another file. The node keeps its config, but takes no offers meanwhile.
 func (n *Node) forgetRevisionNumbers() {
@@ -129,11 +137,12 @@ func (n *Node) forgetRevisionNumbers() {
 func (n *Node) Config() *config.Config { return cmp.Or(n.current.cfg, n.opts.Config) }
 
 // SetRevision gives the node the result of Membership.Prepare. After an error, the node keeps its current config.
-func (n *Node) SetRevision(number int64, cfg *config.Config, err error) {
+func (n *Node) SetRevision(number int64, digest string, cfg *config.Config, err error) {
 	if err == nil && n.HasRejectedRevision() {
 		n.AddNotices(event.Event{Kind: event.RejectionEnded, Node: n.opts.Name})
 	}
 	n.triedRevision = number
+	n.triedDigest = digest
 	n.activeRevision = max(n.activeRevision, number)
 	n.heartbeatDue = true
 	if err != nil {

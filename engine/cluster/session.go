@@ -196,7 +196,6 @@ func (n *Node) updateRoster(view *store.ClusterView) {
 		latency: n.latency.current,
 	}
 	n.activeRevision = view.Revision
-	n.activeDigest = view.Digest
 	n.leaderTriedRevision = 0
 	n.unsent.holdProgress = false
 	if p := n.roster.Peer(view.Leader); p != nil {
