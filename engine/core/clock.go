@@ -182,18 +182,21 @@ func (c *clockWatcher) withdrawInheritedRecord(record *model.Run, rewoundTo time
 		}
 	}
 	if successor != nil {
-		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return successor.TimesOfRange(record.ScheduledAt) })
+		shortened, remains := c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return successor.TimesOfRange(record.ScheduledAt) })
+		if remains {
+			c.writeRecord(&shortened)
+		}
 	}
 }
 
-// truncateRecord removes the times after rewoundTo from a record that no cursor owns, and deletes it if none remain.
-// If findTimes returns nil, only the record's first time is kept.
-func (c *clockWatcher) truncateRecord(record *model.Run, rewoundTo time.Time, findTimes func() *schedule.Schedule) {
+// truncateRecord returns a record that no cursor owns, without its times after rewoundTo. The caller must write it. If
+// no times remain, truncateRecord deletes the record instead. If findTimes returns nil, only the first time is kept.
+func (c *clockWatcher) truncateRecord(record *model.Run, rewoundTo time.Time, findTimes func() *schedule.Schedule) (shortened model.Run, remains bool) {
 	if record.ScheduledAt.After(rewoundTo) {
 		c.batch.Changes.Withdrawn = append(c.batch.Changes.Withdrawn, record.ID)
-		return
+		return shortened, false
 	}
-	shortened := *record
+	shortened = *record
 	shortened.Job = c.jobs.currentKey(record.Job) // This step may have moved the record.
 	shortened.Count = 1
 	shortened.LastAt = record.ScheduledAt
@@ -202,5 +205,5 @@ func (c *clockWatcher) truncateRecord(record *model.Run, rewoundTo time.Time, fi
 		shortened.Count += further
 		shortened.LastAt = cursor.Later(last, record.ScheduledAt)
 	}
-	c.writeRecord(&shortened)
+	return shortened, true
 }

@@ -49,9 +49,12 @@ func (s *State) JoinNeeds(row *model.JoinRow) (keys []model.JoinKey, partitions 
 	} else if instance, found := s.joins.instanceOf(row.Parent); found && row.Parent.Open {
 		instances = append(instances, instance)
 	}
+	times := append([]time.Time{row.At}, s.joins.laterTimesToRead(row, len(instances))...)
 	for _, instance := range instances {
 		for i := range instance.record.Parents {
-			keys = append(keys, instance.record.Key(i, instance.partition, row.At))
+			for _, at := range times {
+				keys = append(keys, instance.record.Key(i, instance.partition, at))
+			}
 		}
 		partitions = append(partitions, s.joins.pagedPartitions(instance)...)
 	}
@@ -83,6 +86,15 @@ func (in joinInstance) key(parent *config.Parent, at time.Time) model.JoinKey {
 func (in joinInstance) namesParent(index int) bool {
 	key := in.record.Parents[index]
 	return in.after.Parent(key) != nil && slices.Index(in.record.Parents, key) == index
+}
+
+// predatesPartitionEdit reports whether the instance is left over from before an edit that made the job wait in each
+// partition, or as a whole. New outcomes go to other instances, which could start the job for the same time.
+func (in joinInstance) predatesPartitionEdit() bool {
+	if in.partition != "" {
+		return !in.after.PerPartition()
+	}
+	return in.after.PerPartition() && len(in.follower.rowsOrEmpty().names) > 0
 }
 
 // instanceOf returns the join that a row belongs to. It returns false if the join has been forgotten.

@@ -19,7 +19,8 @@ func (s *step) reportToJoins(record *model.Run) *model.JoinArrival {
 		return nil
 	}
 	// A timer that is cancelled before its time is no outcome for that time.
-	cancelledEarly := record.StartedAt.IsZero() && record.ScheduledAt.After(s.Now)
+	isRequest := record.TriggerID == 0 && record.Detail != nil
+	cancelledEarly := isRequest && record.StartedAt.IsZero() && record.ScheduledAt.After(s.Now)
 	if _, feeds := s.Config.FeedsJoin(record.Job); !feeds || cancelledEarly {
 		return nil
 	}

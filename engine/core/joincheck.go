@@ -21,10 +21,11 @@ const (
 	joinGrace = time.Second
 	// An open row is checked regularly, because an edit can complete it without an arrival. The delay between the checks
 	// grows with the row's age, from minJoinDelay to maxJoinDelay. A job with partition_by can have millions of open rows,
-	// so its delay grows to maxPagedJoinDelay.
-	minJoinDelay      = 10 * time.Second
-	maxJoinDelay      = time.Minute
-	maxPagedJoinDelay = time.Hour
+	// so its delay can grow to joinDelayPerPartition for each partition of its parents, up to maxPagedJoinDelay.
+	minJoinDelay          = 10 * time.Second
+	maxJoinDelay          = time.Minute
+	joinDelayPerPartition = 10 * time.Millisecond
+	maxPagedJoinDelay     = time.Hour
 )
 
 // joinCheck is the state of a join for the scheduled time of one row.
@@ -208,6 +209,8 @@ func (p *joinPass) decide(c *joinCheck) {
 		for _, row := range c.ownRows() {
 			row.GroupedAt = c.row.At
 		}
+	case c.predatesPartitionEdit():
+		p.skip(c, "an edit changed the job's partitions while it waited", c.ownRows())
 	default:
 		p.start(c)
 	}
@@ -307,7 +310,7 @@ func (p *joinPass) start(c *joinCheck) {
 // skip records the checked time as skipped, unless it has such a record already. It closes the given rows.
 func (p *joinPass) skip(c *joinCheck, message string, rows []*joinRow) {
 	at := c.row.At
-	if p.recordedThrough(c).IsZero() {
+	if p.recordedThrough(c).IsZero() || c.recordIsTooLateFor(rows) {
 		p.writeSkippedJoin(c.joinInstance, model.Run{ScheduledAt: at, LastAt: at, Count: 1, Reason: event.ReasonUpstream, Error: message})
 	}
 	for _, row := range rows {
@@ -316,7 +319,17 @@ func (p *joinPass) skip(c *joinCheck, message string, rows []*joinRow) {
 	}
 }
 
-// skipRange makes one record for the times of the checked row's Range. It leaves out those at either end that the
+// recordIsTooLateFor reports whether the checked time was recorded together with a later time, which is outside the
+// window of one of the rows that have no record yet.
+func (c *joinCheck) recordIsTooLateFor(rows []*joinRow) bool {
+	var recordedAt time.Time
+	for _, row := range rows {
+		recordedAt = cursor.Later(recordedAt, row.GroupedAt)
+	}
+	return slices.ContainsFunc(rows, func(row *joinRow) bool { return !row.Skipped && recordedAt.After(row.At.Add(c.after.Within)) })
+}
+
+// skipRange records the times of the checked row's Range. It leaves out those that the
 // follower has a skipped record for, because another parent or partition missed them too.
 func (p *joinPass) skipRange(c *joinCheck) {
 	r := c.row.Range
@@ -347,8 +360,8 @@ func (p *joinPass) skipRange(c *joinCheck) {
 			r.Uncovered = append(r.Uncovered, uncoveredBy(&record, after, through)...)
 		}
 	}
-	if record.Count > 0 {
-		p.writeSkippedJoin(c.joinInstance, record)
+	for _, part := range p.withoutRecordedTimes(c, record) {
+		p.writeSkippedJoin(c.joinInstance, part)
 	}
 }
 
@@ -396,7 +409,7 @@ func (p *joinPass) waitOrGiveUp(c *joinCheck) {
 	}
 	longest := maxJoinDelay
 	if c.partition != "" && c.follower.def.PartitionBy != "" && !c.complete() {
-		longest = maxPagedJoinDelay
+		longest = p.longestPagedDelay(c)
 	}
 	delay := min(max(age/10, minJoinDelay), longest)
 	waitsForPartitions := slices.ContainsFunc(c.members, func(m joinMember) bool { return len(m.pending) > 0 })
@@ -406,6 +419,15 @@ func (p *joinPass) waitOrGiveUp(c *joinCheck) {
 	row.WaitingFor = missing
 	row.CheckedAt = p.Now
 	p.save(row, delay)
+}
+
+// longestPagedDelay returns the longest delay between the checks of a row, for a job that has partition_by.
+func (p *joinPass) longestPagedDelay(c *joinCheck) time.Duration {
+	var partitions int64
+	for _, parent := range c.after.Parents {
+		partitions += p.jobs.byKey[parent.Job].rowsOrEmpty().allPartitions.Stored
+	}
+	return min(max(time.Duration(partitions)*joinDelayPerPartition, maxJoinDelay), maxPagedJoinDelay)
 }
 
 func (p *joinPass) giveUp(c *joinCheck, missing string) {

@@ -14,8 +14,14 @@ import (
 func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Time) {
 	// A record from before the jump can be in the future too. Its parent may have run, so it is kept.
 	predatesJump := record.Count == 1 && record.FinishedAt.Sub(rewoundTo) < cursor.ClockJump
-	if record.Reason == event.ReasonUpstream && record.LastAt.After(rewoundTo) && !predatesJump {
-		c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return c.jobs.scheduleOfRange(record) })
+	if record.Reason != event.ReasonUpstream || !record.LastAt.After(rewoundTo) || predatesJump {
+		return
+	}
+	shortened, remains := c.truncateRecord(record, rewoundTo, func() *schedule.Schedule { return c.jobs.scheduleOfRange(record) })
+	if remains {
+		// The record also stands for the outcomes of other schedules in its range, so the range must still include them.
+		shortened.LastAt = truncateToMillis(rewoundTo)
+		c.writeRecord(&shortened)
 	}
 }
 
