@@ -30,6 +30,8 @@ type observations struct {
 	executions map[string][]*execution
 	// lastHolder is the latest execution that held each limit.
 	lastHolder map[string]*execution
+	// terms are by the epoch that their tickets have.
+	terms map[int64]leaderTerm
 	// lastExecution is by the work that it did.
 	lastExecution map[workID]*execution
 	// requests has the channel for the replies to each request, by its input. It is nil for an application's.
@@ -64,6 +66,7 @@ type execution struct {
 	startedAt   time.Time
 	attempt     int
 	isVeto      bool
+	assignedBy  leaderTerm
 	// mayBeLate is true if a leader started it itself, and may have done so long after the commit.
 	mayBeLate bool
 	// startIsStored is true once the leader that assigned it has made a later commit.
@@ -85,7 +88,7 @@ func newObservations() observations {
 		executions: map[string][]*execution{}, lastExecution: map[workID]*execution{}, lastHolder: map[string]*execution{},
 		mayLoseRuns: map[string]bool{}, impreciseTimes: map[string]bool{},
 		processes: map[string][]string{}, processOf: map[model.Session]string{}, assigned: map[model.Ticket]bool{},
-		history: map[string][]model.Run{},
+		history: map[string][]model.Run{}, terms: map[int64]leaderTerm{},
 	}
 }
 
@@ -121,8 +124,9 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 		return e
 	}
 	e.startedAt = s.now()
+	e.assignedBy = s.terms[start.Epoch]
 	hadFailedCall := n.lastFailedCall > 0 && s.elapsed-n.lastFailedCall < nodeTimeout
-	e.mayBeLate = n.lastEpoch == start.Epoch && (hadFailedCall || s.impreciseTimes[n.name])
+	e.mayBeLate = e.assignedBy.node == n.name && (hadFailedCall || s.impreciseTimes[n.name])
 	s.counts.Runs++
 	s.counts.NodeRuns += int(oneIf(job.EachNode))
 	if !n.leading() {

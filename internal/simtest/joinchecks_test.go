@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,8 +24,9 @@ type joinLog struct {
 	follower string
 	def      *config.Job
 	after    *config.AfterTrigger
-	// firstCommit is the number of the first commit with this definition.
+	// firstCommit is the number of the first commit with this definition, and definedAt is the time of that commit.
 	firstCommit int
+	definedAt   time.Time
 	// outcomes are the parents' records that have ended since then.
 	outcomes map[event.RunID]bool
 	// fired and complete are by the follower's partition. complete has the number of the commit in which the last parent succeeded.
@@ -50,7 +52,7 @@ type timeOutcomes struct {
 // trackJoin updates the join from the active config.
 func (c *checker) trackJoin() {
 	next := &joinLog{
-		firstCommit: c.commits, outcomes: map[event.RunID]bool{},
+		firstCommit: c.commits, definedAt: c.now(), outcomes: map[event.RunID]bool{},
 		fired: map[jobTime]time.Time{}, firedAt: map[int64]bool{}, complete: map[jobTime]int{}, used: map[usedSuccess]bool{},
 	}
 	describe := func(job *config.Job) string {
@@ -188,10 +190,20 @@ func (c *checker) checkJoinStart(record *model.Run) {
 	}
 	j.fired[at] = c.now()
 	j.firedAt[at.at] = true
-	if missing := c.missingParent(at); missing != "" && j.after.Within == 0 && c.isWithinLog(at.at) {
+	if missing := c.missingParent(at); missing != "" && j.after.Within == 0 && c.isWithinLog(at.at) && !c.mayHaveNewPartition(missing, at.at) {
 		c.fail("the join of %s fired for %s without a success of %s", record.PartitionKey(), record.ScheduledAt, missing)
 	}
 	c.checkJoinResults(record, at.job)
+}
+
+// mayHaveNewPartition reports whether a parent has succeeded for a time in some partitions, and may have got its other
+// partitions only after that time. The join does not wait for those.
+func (c *checker) mayHaveNewPartition(parent string, at int64) bool {
+	outcomes := c.outcomes[jobTime{originalKey(parent), at}]
+	if outcomes == nil || !c.join.after.Parent(parent).AllPartitions || milli(at).After(c.join.definedAt) {
+		return false
+	}
+	return slices.Contains(slices.Collect(maps.Values(outcomes.statuses)), model.Succeeded)
 }
 
 // checkJoinResults checks that each parent's results come from a success that is recent enough, and that has not been used before.
@@ -232,11 +244,8 @@ func (c *checker) checkJoinFired(commit int) {
 
 // mayLoseJoinRecord reports whether the join may have no record for a parent's record, now that the clock has jumped back.
 func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
-	// The join's record of a range is shortened by one parent's schedule, which may lack the last times of this range.
-	record := c.records[id]
-	isShortened := record.Count > 1 && record.LastAt.After(c.now())
 	// After history.keep, the engine trusts a clock that is ahead. Its open joins then wait for that clock's time.
-	return isShortened || c.mayExpire() && c.endCommittedAt[id].After(c.now())
+	return c.mayExpire() && c.endCommittedAt[id].After(c.now())
 }
 
 // checkJoinAccounted is called once the engine has caught up. The follower must have a record for each outcome of a parent.
@@ -251,7 +260,7 @@ func (c *checker) checkJoinAccounted(records []model.Run) {
 	}
 	for _, r := range records {
 		// A timer that ends before its time is no outcome for that time.
-		endedEarly := r.StartedAt.IsZero() && r.Detail != nil && r.FinishedAt.Before(r.ScheduledAt)
+		endedEarly := r.StartedAt.IsZero() && r.TriggerID == 0 && r.Detail != nil && r.FinishedAt.Before(r.ScheduledAt)
 		allowance := time.Hour
 		if c.endCommittedAt[r.ID].After(c.now()) || r.FinishedAt.After(c.now()) {
 			allowance += c.trustedLag // It ended during a clock jump, so the join checks it again by the trusted time.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 var webLabels = config.Labels{"role=web", "zone=a"}
@@ -58,8 +59,8 @@ func (s *clusterScenario) checkLimits(start *model.Start, e *execution) {
 			s.fail("%s started on %s while a run on %s holds the limit %s", start.Job.Key, e.node, before.node, name)
 		case s.counts.Failovers > 0:
 			// A failover can lose the record of a start.
-		case before.mayBeLate && !before.startIsStored && before.ticket.Epoch < e.ticket.Epoch,
-			e.mayBeLate && e.ticket.Epoch < before.ticket.Epoch:
+		case before.mayBeLate && !before.startIsStored && before.assignedBy.epoch < e.assignedBy.epoch,
+			e.mayBeLate && e.assignedBy.epoch < before.assignedBy.epoch:
 			// A leader started a run late, after its last commit. The next leader knows only the time of that commit.
 		case e.startedAt.Sub(before.startedAt) < limit.Rate.Per-clockError:
 			s.fail("%s exceeds the rate of %s, after a start at %s", start.Job.Key, name, before.startedAt)
@@ -67,9 +68,23 @@ func (s *clusterScenario) checkLimits(start *model.Start, e *execution) {
 	}
 }
 
-// noteStoredStarts is called for each commit. The commit stores the real times of its leader's earlier starts.
-func (s *clusterScenario) noteStoredStarts(epoch int64) {
+// leaderTerm is the period in which one process leads.
+type leaderTerm struct {
+	node  string
+	epoch store.Epoch
+}
+
+// noteLeaderCommit is called for each commit. The commit stores the real times of its leader's earlier starts.
+func (s *clusterScenario) noteLeaderCommit(term leaderTerm, changes *model.Changes) {
 	for _, e := range s.lastHolder {
-		e.startIsStored = e.startIsStored || e.ticket.Epoch == epoch
+		e.startIsStored = e.startIsStored || e.assignedBy == term
+	}
+	for _, record := range changes.Runs {
+		if record.Detail == nil {
+			continue
+		}
+		if _, known := s.terms[record.Detail.Epoch]; !known {
+			s.terms[record.Detail.Epoch] = term
+		}
 	}
 }

@@ -28,8 +28,6 @@ type connection struct {
 	flakyUntil time.Duration
 	// lastFailedCall is when a call last failed that may have been applied.
 	lastFailedCall time.Duration
-	// lastEpoch is the epoch of the node's latest commit.
-	lastEpoch int64
 	// armedFault happens when the node next reaches armedAt.
 	armedFault func()
 	armedAt    faultPoint
@@ -188,8 +186,7 @@ func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision)
 		}
 		s.traceCommit(l.node.name, changes)
 		s.noteRestore(l.node)
-		l.node.lastEpoch = int64(epoch)
-		s.noteStoredStarts(int64(epoch))
+		s.noteLeaderCommit(leaderTerm{l.node.name, epoch}, changes)
 		s.checkAssignments(changes)
 		for _, message := range d.Messages {
 			l.sendHint(store.Hint{Session: message.To})
