@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -71,9 +72,11 @@ func (a *app) requestReload(ctx context.Context) (state server.ConfigState, err 
 // watchConfig reloads the config when the file changes or a reload is forced, until ctx ends.
 func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 	force := make(chan struct{})
+	request := make(chan struct{})
 	accepted := make(chan []reloadRequest)
-	go a.reloads.forwardRequests(ctx, force, accepted)
-	configwatch.Watch(ctx, a.opts.ConfigPath, initial, force, func(cfg *config.Config, src *config.Source, err error) {
+	go a.reloads.forwardRequests(ctx, force, request, accepted)
+	reloads := configwatch.Reloads{Forced: force, Requested: request}
+	configwatch.Watch(ctx, a.opts.ConfigPath, initial, reloads, func(cfg *config.Config, src *config.Source, err error) {
 		var requests []reloadRequest
 		select {
 		case <-ctx.Done():
@@ -81,21 +84,21 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 		case requests = <-accepted:
 		}
 		candidates := a.reload(ctx, loadedFile{cfg, src, err}, len(requests) > 0)
-		for _, request := range requests {
+		for _, caller := range requests {
 			state := node{a}.ConfigState()
 			// A node of a cluster activates the accepted candidates a moment later, with the revision.
 			state.RejectedPlugins = slices.DeleteFunc(state.RejectedPlugins, func(p client.RejectedPlugin) bool {
 				return candidates.isAccepted(p.Name)
 			})
-			request <- state
+			caller <- state
 		}
 	})
 }
 
-// forwardRequests passes forced reloads to the config watcher through the force channel. It sends a
-// reloadRequest on the accepted channel only after the watcher has received from the force channel.
+// forwardRequests passes reloads to the config watcher through the force and request channels. It sends a
+// reloadRequest on the accepted channel only after the watcher has received from the request channel.
 // So a caller's result always comes from a read of the file that began after the caller asked.
-func (r *reloadState) forwardRequests(ctx context.Context, force chan<- struct{}, accepted chan<- []reloadRequest) {
+func (r *reloadState) forwardRequests(ctx context.Context, force, request chan<- struct{}, accepted chan<- []reloadRequest) {
 	var unforwarded, forwarded []reloadRequest
 	var pendingForce chan<- struct{} // Nil while no reload is wanted.
 	for {
@@ -103,14 +106,14 @@ func (r *reloadState) forwardRequests(ctx context.Context, force chan<- struct{}
 		case <-ctx.Done():
 			return
 		case <-r.retryFile:
-			pendingForce = force
+			pendingForce = cmp.Or(pendingForce, force)
 		case <-r.sighup:
 			r.restartScripts.Store(true)
-			pendingForce = force
-		case request := <-r.requests:
+			pendingForce = cmp.Or(pendingForce, force)
+		case caller := <-r.requests:
 			r.restartScripts.Store(true)
-			pendingForce = force
-			unforwarded = append(unforwarded, request)
+			pendingForce = request
+			unforwarded = append(unforwarded, caller)
 		case pendingForce <- struct{}{}:
 			pendingForce = nil
 			forwarded = append(forwarded, unforwarded...)

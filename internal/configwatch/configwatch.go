@@ -18,6 +18,8 @@ const (
 	notifyDelay = 20 * time.Millisecond
 	// debounceDelay is how long the content must stay the same, because one save can be many writes.
 	debounceDelay = 100 * time.Millisecond
+	// requestDebounceDelay replaces debounceDelay for a request, whose sender has finished saving.
+	requestDebounceDelay = 10 * time.Millisecond
 	// maxDebounce is how long a series of saves can delay a load.
 	maxDebounce = 400 * time.Millisecond
 	// timestampResolution is the worst resolution of file times. For this long after
@@ -25,23 +27,34 @@ const (
 	timestampResolution = 2500 * time.Millisecond
 )
 
+// Reloads has the channels on which a caller causes a load even without a change. Either may be nil.
+type Reloads struct {
+	// Forced loads wait for a save to finish, as other loads do.
+	Forced <-chan struct{}
+	// Requested loads hardly wait. Use them only if the sender has finished saving the files.
+	Requested <-chan struct{}
+}
+
 // Watch calls onLoad with the result of config.Load each time the content of the
 // config or of its ICS files changes. A file that becomes missing, empty or
 // unreadable counts as changed. initial is the content that the caller already
-// has, or nil. A value on force causes a load even without a change.
+// has, or nil.
 //
 // Watch returns when ctx ends. It does not read the files while onLoad runs.
-func Watch(ctx context.Context, path string, initial *config.Source, force <-chan struct{}, onLoad func(*config.Config, *config.Source, error)) {
+func Watch(ctx context.Context, path string, initial *config.Source, reloads Reloads, onLoad func(*config.Config, *config.Source, error)) {
 	var notifications fswatch.Watcher
 	defer notifications.Close()
-	w := &watcher{path: path, last: initial, onLoad: onLoad, folders: notifications.Subscribe()}
-	w.run(ctx, force)
+	w := &watcher{path: path, last: initial, reloads: reloads, onLoad: onLoad, folders: notifications.Subscribe()}
+	w.run(ctx)
 }
 
 type watcher struct {
 	path    string
 	onLoad  func(*config.Config, *config.Source, error)
 	folders *fswatch.Subscription
+	reloads Reloads
+	// requested is true from the arrival of a request until its load.
+	requested bool
 
 	// last is the content of the last load.
 	last            *config.Source
@@ -51,28 +64,45 @@ type watcher struct {
 	stampsAreRecent bool
 }
 
-func (w *watcher) run(ctx context.Context, force <-chan struct{}) {
+func (w *watcher) run(ctx context.Context) {
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	w.poll(ctx)
 	for {
+		if w.requested {
+			w.forceLoad(ctx)
+			w.requested = false
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-poll.C:
 			w.poll(ctx)
 		case <-w.folders.Changed():
-			if fswatch.Sleep(ctx, notifyDelay) && w.updateStamps() {
+			if w.wait(ctx, notifyDelay) && w.updateStamps() {
 				w.loadIfChanged(ctx)
 			}
-		case _, open := <-force:
-			if !open {
-				force = nil
-				continue
-			}
+		case <-w.reloads.Forced:
 			w.forceLoad(ctx)
+		case <-w.reloads.Requested:
+			w.requested = true
 		}
 	}
+}
+
+// wait waits for a save to finish. It returns false if ctx ends, or if a request arrives that replaces the current load.
+func (w *watcher) wait(ctx context.Context, delay time.Duration) bool {
+	if w.requested {
+		return fswatch.Sleep(ctx, requestDebounceDelay)
+	}
+	select {
+	case <-time.After(delay):
+		return true
+	case <-w.reloads.Requested:
+		w.requested = true
+	case <-ctx.Done():
+	}
+	return false
 }
 
 // poll reads the files only if their stamps are new or recent, or the last read failed.
@@ -157,7 +187,7 @@ func (w *watcher) forceLoad(ctx context.Context) {
 // intermediate version, provided that it is valid and is not being written.
 func (w *watcher) debounceAndLoad(ctx context.Context, src *config.Source, forced bool) {
 	start := time.Now()
-	for fswatch.Sleep(ctx, debounceDelay) {
+	for w.wait(ctx, debounceDelay) {
 		previous := src
 		src = w.read()
 		stable := src.Equal(previous)

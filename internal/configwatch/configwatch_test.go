@@ -75,10 +75,10 @@ func (l *loads) expect(t *testing.T, want string) {
 }
 
 // polling watches real files on a virtual clock, as on a mount with no events.
-func polling(t *testing.T, path string, from *config.Source, force <-chan struct{}) *loads {
+func polling(t *testing.T, path string, from *config.Source, reloads Reloads) *loads {
 	l := &loads{}
-	w := &watcher{path: path, last: from, onLoad: l.add, folders: noNotifications()}
-	go w.run(t.Context(), force)
+	w := &watcher{path: path, last: from, onLoad: l.add, folders: noNotifications(), reloads: reloads}
+	go w.run(t.Context())
 	return l
 }
 
@@ -90,7 +90,7 @@ func inBubble(t *testing.T, test func(t *testing.T)) {
 func TestWatchSeesEachKindOfSave(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		write(t, "jobs.yaml", oneJob("a"))
-		l := polling(t, "jobs.yaml", nil, nil)
+		l := polling(t, "jobs.yaml", nil, Reloads{})
 		l.expect(t, "a")
 		write(t, "jobs.yaml", oneJob("in-place"))
 		l.expect(t, "in-place")
@@ -132,7 +132,7 @@ func swapConfigMap(t *testing.T, name string) {
 func TestWatchFollowsAConfigMap(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		swapConfigMap(t, "a")
-		file, folder := polling(t, "conf/jobs.yaml", nil, nil), polling(t, "conf", nil, nil)
+		file, folder := polling(t, "conf/jobs.yaml", nil, Reloads{}), polling(t, "conf", nil, Reloads{})
 		for _, step := range [][2]string{{"a", "b"}, {"b", "c"}, {"c", "d"}} {
 			file.expect(t, step[0])
 			folder.expect(t, step[0])
@@ -147,14 +147,13 @@ func TestWatchAFolder(t *testing.T) {
 		_, from, err := config.Load("conf")
 		must(t, err)
 		force := make(chan struct{})
-		l := polling(t, "conf", from, force)
+		l := polling(t, "conf", from, Reloads{Forced: force})
 		for _, name := range []string{".a.yaml.swp", "a.yaml~", "#a.yaml#", ".#a.yaml", "4913", ".sidereal/x.yaml"} {
 			write(t, "conf/"+name, "junk")
 		}
 		l.expect(t, "")
 		force <- struct{}{}
 		l.expect(t, "a")
-		close(force)
 		write(t, "conf/b.yml", oneJob("b"))
 		l.expect(t, "a+b")
 		must(t, os.Remove("conf/a.yaml"))
@@ -174,7 +173,7 @@ func TestWatchICSFiles(t *testing.T) {
 	}
 	inBubble(t, func(t *testing.T) {
 		write(t, "jobs.yaml", "calendars: {c: {ics: cal/c.ics}}\n"+oneJob("a"))
-		l := polling(t, "jobs.yaml", nil, nil)
+		l := polling(t, "jobs.yaml", nil, Reloads{})
 		l.expect(t, `"cal/c.ics": there is no such file`)
 		write(t, "cal/c.ics", event("20270101"))
 		l.expect(t, "a")
@@ -191,10 +190,25 @@ func TestWatchWaitsForTheSecondHalfOfASave(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		const half = "jobs:\n- {name: a, command: x}\n"
 		write(t, "jobs.yaml", half)
-		l := polling(t, "jobs.yaml", nil, nil)
+		l := polling(t, "jobs.yaml", nil, Reloads{})
 		time.Sleep(debounceDelay / 2)
 		write(t, "jobs.yaml", half+"- {name: b, command: x}\n")
 		l.expect(t, "a+b")
+	})
+}
+
+func TestARequestEndsTheWaitForASave(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
+		write(t, "jobs.yaml", oneJob("a"))
+		requests := make(chan struct{})
+		l := polling(t, "jobs.yaml", nil, Reloads{Requested: requests})
+		synctest.Wait()
+		write(t, "jobs.yaml", oneJob("b"))
+		requests <- struct{}{}
+		if got := l.after(2 * requestDebounceDelay); got != "b" {
+			t.Errorf("loaded %q, want b", got)
+		}
+		l.expect(t, "")
 	})
 }
 
@@ -202,7 +216,7 @@ func TestWatchIsNotStarved(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		const gap = 31 * time.Millisecond
 		write(t, "jobs.yaml", oneJob("first"))
-		l := polling(t, "jobs.yaml", nil, nil)
+		l := polling(t, "jobs.yaml", nil, Reloads{})
 		l.expect(t, "first")
 		var quiet time.Duration
 		for i := range 100 {
@@ -270,7 +284,7 @@ func TestWatchOnTheRealClock(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	next, got := map[string]string{"a": "b", "b": "c"}, ""
-	Watch(ctx, "conf", nil, nil, func(cfg *config.Config, _ *config.Source, err error) {
+	Watch(ctx, "conf", nil, Reloads{}, func(cfg *config.Config, _ *config.Source, err error) {
 		name := summarise(cfg, err)
 		got += name
 		if next[name] == "" {
