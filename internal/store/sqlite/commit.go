@@ -115,6 +115,8 @@ func (w *writer) putPosition(position *model.Position) {
 		// An update writes to the indexes of all the columns that it sets. So it leaves out those that rarely change.
 		upsert = `INSERT` + into + ` ON CONFLICT DO UPDATE SET wake_at = ?6, document = ?7
 			WHERE job IS ?2 AND name IS ?3 AND partition_name IS ?4 AND in_snapshot = ?5`
+		// A trigger from the file has no column that changes, apart from its document.
+		updateFileTrigger = `UPDATE positions SET document = ?2 WHERE id = ?1 AND name IS NULL AND in_snapshot`
 	)
 	text, err := document.AppendPosition(w.buffer[:0], position)
 	w.setErr(err)
@@ -123,6 +125,10 @@ func (w *writer) putPosition(position *model.Position) {
 		size = len(text) + firstRunBytes
 	}
 	w.buffer = padded(text, size)
+	isFromFile := position.Added == nil && position.InSnapshot()
+	if isFromFile && w.query(updateFileTrigger).Int(int64(position.ID)).textBytes(w.buffer).exec() {
+		return
+	}
 	if !runsql.WritePosition(w.query(upsert), position).textBytes(w.buffer).exec() {
 		runsql.WritePosition(w.query(`REPLACE`+into), position).textBytes(w.buffer).exec()
 	}
