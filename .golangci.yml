@@ -121,6 +121,7 @@ linters:
             - github.com/sidereal-scheduler/sidereal/config/input
             - github.com/sidereal-scheduler/sidereal/internal/jobresult
             - github.com/sidereal-scheduler/sidereal/internal/jobstate
+            - github.com/sidereal-scheduler/sidereal/internal/multiplex
             - github.com/sidereal-scheduler/sidereal/internal/pgurl
             - github.com/sidereal-scheduler/sidereal/internal/proc
             - github.com/sidereal-scheduler/sidereal/internal/shell

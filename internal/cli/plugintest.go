@@ -24,7 +24,7 @@ func newPluginTest(c *console) *cobra.Command {
 		Long: `Start a plugin as the scheduler would, and check its handshake, health check,
 description, schema, runs, cancellation and lifeline. The command exits with 1 if a check fails.
 
-This really runs the plugin's job, 8 times, so give it data that does no harm. A
+This really runs the plugin's job, up to 9 times, so give it data that does no harm. A
 run that is still going after 2 s is cancelled. To test cancellation well, give data
 that makes the job slow. If there is a config, the plugin does not inherit the
 variables that its api and store.url refer to.`,

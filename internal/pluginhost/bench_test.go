@@ -1,7 +1,9 @@
 package pluginhost_test
 
 import (
+	"context"
 	"os/exec"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -9,20 +11,42 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-func BenchmarkNoOp(b *testing.B) { benchmarkPlugin(b, "probe", data{}) }
+func BenchmarkNoOp(b *testing.B) {
+	for _, callers := range []int{1, 10, 100} {
+		b.Run(strconv.Itoa(callers), func(b *testing.B) { benchmarkPlugin(b, callers, "probe", data{}) })
+	}
+}
 
-func BenchmarkCommand(b *testing.B) { benchmarkPlugin(b, "exec", data{"command": "true"}) }
+// BenchmarkOutput measures one run's output, in writes of 5 MiB.
+func BenchmarkOutput(b *testing.B) {
+	const unit = 1 << 20
+	p := newFixture(b).plugin("probe")
+	ctx, cancel := context.WithCancel(b.Context())
+	defer cancel()
+	received := 0
+	b.SetBytes(unit)
+	b.ResetTimer()
+	_, err := request(data{"do": "flood"}).send(ctx, p, func(_ proto.Output_Stream, chunk []byte) {
+		received += len(chunk)
+		if received >= b.N*unit {
+			cancel()
+		}
+	})
+	wantError(b, err, false, "context canceled")
+}
+
+func BenchmarkCommand(b *testing.B) { benchmarkPlugin(b, 10, "exec", data{"command": "true"}) }
 
 // BenchmarkBareCommand is what BenchmarkCommand is measured against.
 func BenchmarkBareCommand(b *testing.B) {
-	tenAtOnce(b, func() error { return exec.Command("/bin/sh", "-c", "true").Run() })
+	concurrently(b, 10, func() error { return exec.Command("/bin/sh", "-c", "true").Run() })
 }
 
-func benchmarkPlugin(b *testing.B, name string, d data) {
+func benchmarkPlugin(b *testing.B, callers int, name string, d data) {
 	f := newFixture(b)
 	f.plugin(name)
 	req := request(d)
-	tenAtOnce(b, func() error {
+	concurrently(b, callers, func() error {
 		p, err := f.Describe(b.Context(), f.dir, name)
 		if err != nil {
 			return err
@@ -31,11 +55,11 @@ func benchmarkPlugin(b *testing.B, name string, d data) {
 	})
 }
 
-func tenAtOnce(b *testing.B, do func() error) {
+func concurrently(b *testing.B, count int, do func() error) {
 	var begun atomic.Int64
 	var callers sync.WaitGroup
 	b.ResetTimer()
-	for range 10 {
+	for range count {
 		callers.Go(func() {
 			for begun.Add(1) <= int64(b.N) {
 				if err := do(); err != nil {

@@ -33,7 +33,7 @@ func (p probe) useLongRunAPI(ctx context.Context, run *sdk.Run) error {
 	case "unschedule":
 		return sdk.Unschedule(errors.New("gone"))
 	}
-	return nil
+	return p.useStream(ctx, run)
 }
 
 func TestTheResultHasTheStateAfterACheckpoint(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -21,7 +20,7 @@ import (
 )
 
 // The flow-control windows have fixed sizes, so that gRPC sends no pings to estimate the bandwidth.
-// If a run prints faster than the host reads, up to streamWindow bytes are buffered.
+// If a run on a Work stream prints faster than the host reads, up to streamWindow bytes are buffered.
 const (
 	streamWindow = 64 << 10
 	connWindow   = 16 << 20
@@ -35,22 +34,6 @@ type connection struct {
 	grpc   *grpc.ClientConn
 	// socketDir is the socket's folder, or the link to it in Options.CopyDir.
 	socketDir string
-
-	mu          sync.Mutex
-	idleStreams []*stream
-}
-
-// stream is a gRPC Work stream. It serves one run at a time.
-type stream struct {
-	proto.Plugin_WorkClient
-	close  context.CancelFunc
-	sendMu sync.Mutex // Cancel and Reply messages are sent from different goroutines.
-}
-
-func (s *stream) send(message *proto.HostMessage) error {
-	s.sendMu.Lock()
-	defer s.sendMu.Unlock()
-	return s.Send(message)
 }
 
 func newConnection(child *child, opts *Options) *connection {
@@ -129,32 +112,6 @@ func (c *connection) isLost(streamErr error) bool {
 		return waitClosed(c.socket.lost, exitTimeout) // gRPC may notice before the socket does.
 	}
 	return isClosed(c.socket.lost)
-}
-
-// getStream returns an idle stream, or a new one.
-func (c *connection) getStream() (*stream, error) {
-	c.mu.Lock()
-	if last := len(c.idleStreams) - 1; last >= 0 {
-		s := c.idleStreams[last]
-		c.idleStreams = c.idleStreams[:last]
-		c.mu.Unlock()
-		return s, nil
-	}
-	c.mu.Unlock()
-	ctx, cancel := context.WithCancel(context.Background())
-	work, err := proto.NewPluginClient(c.grpc).Work(ctx)
-	if err != nil {
-		cancel()
-		return nil, err
-	}
-	return &stream{Plugin_WorkClient: work, close: cancel}, nil
-}
-
-// putStream keeps a stream for a later run.
-func (c *connection) putStream(s *stream) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.idleStreams = append(c.idleStreams, s)
 }
 
 // close closes the socket and the go-plugin client. Call it only after the child has died, or

@@ -16,20 +16,21 @@ import (
 
 func TestCrashFailsItsRunsAndRestarts(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
-	p := f.plugin("probe")
-	bystander := begin(t, f.plugin("exec"), data{"command": "echo $$; sleep 600"})
-	victim := begin(t, p, data{"do": "wait"})
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		bystander := begin(t, f.plugin("exec"), data{"command": "echo $$; sleep 600"})
+		victim := begin(t, p, data{"do": "wait"})
 
-	_, err := run(t.Context(), p, data{"do": "crash"})
-	wantError(t, err, true, `plugin "probe"`, "exit status 7", "last words")
-	wantError(t, victim.wait(t), true, "exit status 7")
-	wantText(t, f.await("crashed", 1), "last words")
-	mustRun(t, p, data{})
-	f.wantCount("crashed", 1)
-	if len(bystander.result) > 0 {
-		t.Errorf("another plugin's run ended: %v", <-bystander.result)
-	}
+		_, err := run(t.Context(), p, data{"do": "crash"})
+		wantError(t, err, true, `plugin "probe"`, "exit status 7", "last words")
+		wantError(t, victim.wait(t), true, "exit status 7")
+		wantText(t, f.await("crashed", 1), "last words")
+		mustRun(t, p, data{})
+		f.wantCount("crashed", 1)
+		if len(bystander.result) > 0 {
+			t.Errorf("another plugin's run ended: %v", <-bystander.result)
+		}
+	})
 }
 
 func TestRestartsBackOff(t *testing.T) {
@@ -47,57 +48,61 @@ func TestRestartsBackOff(t *testing.T) {
 
 func TestRunIsNotFailedForAnEarlierDeath(t *testing.T) {
 	t.Parallel()
-	p := newFixture(t).plugin("probe")
-	for range 10 {
-		pid := pidsIn(t, mustRun(t, p, data{"do": "pid"}))[0]
-		must(t, syscall.Kill(pid, syscall.SIGKILL))
-		for deadline := time.Now().Add(testTimeout); syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
-			time.Sleep(10 * time.Microsecond) // So as to come before the host has noticed.
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		for range 10 {
+			pid := pidsIn(t, mustRun(t, p, data{"do": "pid"}))[0]
+			must(t, syscall.Kill(pid, syscall.SIGKILL))
+			for deadline := time.Now().Add(testTimeout); syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
+				time.Sleep(10 * time.Microsecond) // So as to come before the host has noticed.
+			}
 		}
-	}
-	mustRun(t, p, data{})
+		mustRun(t, p, data{})
+	})
 }
 
 func TestNoRunIsSentTwice(t *testing.T) {
 	t.Parallel()
-	p := newFixture(t).plugin("probe")
-	log := filepath.Join(t.TempDir(), "log")
-	var mu sync.Mutex
-	var succeeded []string
-	var callers sync.WaitGroup
-	for caller := range 8 {
-		callers.Go(func() {
-			for i := range 100 {
-				req := request(data{"do": "note", "file": log})
-				if caller == 0 && i%10 == 5 {
-					req = request(data{"do": "crash", "file": log})
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		log := filepath.Join(t.TempDir(), "log")
+		var mu sync.Mutex
+		var succeeded []string
+		var callers sync.WaitGroup
+		for caller := range 8 {
+			callers.Go(func() {
+				for i := range 100 {
+					req := request(data{"do": "note", "file": log})
+					if caller == 0 && i%10 == 5 {
+						req = request(data{"do": "crash", "file": log})
+					}
+					req.Run = strconv.Itoa(caller*1000 + i)
+					_, err := req.send(t.Context(), p, nil)
+					mu.Lock()
+					if err == nil {
+						succeeded = append(succeeded, req.Run)
+					} else if !errors.Is(err, pluginhost.ErrCrashed) {
+						t.Error(err)
+					}
+					mu.Unlock()
 				}
-				req.Run = strconv.Itoa(caller*1000 + i)
-				_, err := req.send(t.Context(), p, nil)
-				mu.Lock()
-				if err == nil {
-					succeeded = append(succeeded, req.Run)
-				} else if !errors.Is(err, pluginhost.ErrCrashed) {
-					t.Error(err)
-				}
-				mu.Unlock()
-			}
-		})
-	}
-	callers.Wait()
-	times := map[string]int{}
-	for _, id := range linesOf(log) {
-		times[id]++
-		if times[id] > 1 {
-			t.Errorf("run %s ran twice", id)
+			})
 		}
-	}
-	if slices.ContainsFunc(succeeded, func(id string) bool { return times[id] == 0 }) {
-		t.Error("a run succeeded without running")
-	}
-	if least := 800 - 10*8; len(succeeded) < least {
-		t.Errorf("%d runs succeeded, but ten crashes can spare no fewer than %d", len(succeeded), least)
-	}
+		callers.Wait()
+		times := map[string]int{}
+		for _, id := range linesOf(log) {
+			times[id]++
+			if times[id] > 1 {
+				t.Errorf("run %s ran twice", id)
+			}
+		}
+		if slices.ContainsFunc(succeeded, func(id string) bool { return times[id] == 0 }) {
+			t.Error("a run succeeded without running")
+		}
+		if least := 800 - 10*8; len(succeeded) < least {
+			t.Errorf("%d runs succeeded, but ten crashes can spare no fewer than %d", len(succeeded), least)
+		}
+	})
 }
 
 func TestStoppedPluginFailsItsRunsAndIsKilled(t *testing.T) {

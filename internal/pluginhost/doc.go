@@ -22,9 +22,8 @@
 //
 // # Processes
 //
-// A Plugin has one current process, which serves all of its new runs, each on its own gRPC stream.
-// The process is started on demand. After a crash, a new process starts after a backoff. Three types
-// represent a plugin process:
+// A Plugin has one current process, which serves all of its new runs. The process is started on
+// demand. After a crash, a new process starts after a backoff. Three types represent a plugin process:
 //
 //   - process is the supervisor. It handles start, health checks and stop.
 //   - child is the operating system's process, with its pipes.
@@ -35,6 +34,9 @@
 // [Plugin.Run] sends a Start message and handles the plugin's messages until the result arrives. It
 // sends the Start again only if it is certain that no part of the first Start reached a process, so
 // no run is started twice.
+//
+// A run uses one of two transports. If the plugin serves BatchedWork, all runs share one gRPC stream;
+// see package multiplex. Otherwise each run in progress has its own Work stream.
 //
 // # Cleanup
 //

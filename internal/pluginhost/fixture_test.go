@@ -38,7 +38,7 @@ func newFixture(t testing.TB, tune ...func(*pluginhost.Options)) *fixture {
 	f := &fixture{t: t, dir: t.TempDir(), events: map[string][]string{}}
 	opts := pluginhost.Options{
 		CopyDir:    filepath.Join(t.TempDir(), "plugins"),
-		Builtins:   []string{"exec", "probe", "bare"},
+		Builtins:   []string{"exec", "probe", "bare", "scripted"},
 		OnLoaded:   func(p *pluginhost.Plugin) { f.record("loaded", p.Name) },
 		OnRejected: func(_ string, err error) { f.record("rejected", err.Error()) },
 		OnCrashed:  func(_ string, err error) { f.record("crashed", err.Error()) },

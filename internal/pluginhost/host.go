@@ -58,6 +58,9 @@ type Options struct {
 	// RetryInterval is how often Watch loads a file again after a transient failure,
 	// such as a slow start or a full disk. Default 1 minute.
 	RetryInterval time.Duration
+
+	// onlyWork disables BatchedWork. Only tests set it.
+	onlyWork bool
 }
 
 func (o Options) withDefaults() Options {

@@ -115,7 +115,7 @@ func TestNames(t *testing.T) {
 	for _, name := range []string{"broken", "exec", "x.tmp", "x~", ""} {
 		f.write(name, nil, 0o644)
 	}
-	if got, want := f.Names(f.dir), []string{"bare", "broken", "exec", "loaded", "probe"}; !slices.Equal(got, want) {
+	if got, want := f.Names(f.dir), []string{"bare", "broken", "exec", "loaded", "probe", "scripted"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -33,7 +33,9 @@ func TestMain(m *testing.M) {
 	case args == "serve-plugin probe", strings.HasPrefix(filepath.Base(os.Args[0]), "sidereal-plugin-"):
 		sdk.Serve[probe]()
 	case args == "serve-plugin bare":
-		panic(serveBare())
+		panic(serveWithoutSDK(bare{}))
+	case args == "serve-plugin scripted":
+		panic(serveWithoutSDK(new(scripted)))
 	case strings.HasPrefix(args, "serve-plugin "):
 		panic(builtin.Serve(os.Args[2]))
 	case strings.HasPrefix(args, "play-engine "):
@@ -177,14 +179,14 @@ type bare struct {
 	proto.UnimplementedPluginServer
 }
 
-func serveBare() error {
+func serveWithoutSDK(plugin proto.PluginServer) error {
 	path := filepath.Join(os.Getenv("PLUGIN_UNIX_SOCKET_DIR"), "socket")
 	listener, err := net.Listen("unix", path)
 	if err != nil {
 		return err
 	}
 	server := grpc.NewServer(grpc.UnknownServiceHandler(answerUnlessBusy))
-	proto.RegisterPluginServer(server, bare{})
+	proto.RegisterPluginServer(server, plugin)
 	fmt.Printf("starting\nalmost there...1|1|unix|%s|grpc\n", path)
 	return server.Serve(listener)
 }

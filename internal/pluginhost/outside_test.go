@@ -58,7 +58,9 @@ func TestPluginFromAnotherModule(t *testing.T) {
 	}
 	wantText(t, f.await("stderr=false", 1), "starting up")
 
-	sharedWithHost := []string{module + "/config/input", module + "/internal/jobresult", module + "/internal/jobstate", module + "/internal/proc"}
+	sharedWithHost := []string{
+		module + "/config/input", module + "/internal/jobresult", module + "/internal/jobstate", module + "/internal/multiplex", module + "/internal/proc",
+	}
 	for dependency := range strings.FieldsSeq(goCommand(t, source, "list", "-deps")) {
 		if strings.HasPrefix(dependency, module) && !strings.HasPrefix(dependency, module+"/plugins/") && !slices.Contains(sharedWithHost, dependency) {
 			t.Errorf("the SDK brings in %s", dependency)

@@ -26,11 +26,12 @@ type process struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	ready       chan struct{} // Closed when the process can take runs. The four fields below are then set.
+	ready       chan struct{} // Closed when the process can take runs. The five fields below are then set.
 	child       *child
 	conn        *connection
 	description *proto.Description
 	schemas     Schemas
+	transport   transport
 
 	exited chan struct{} // Closed when the process has been cleaned up. err then says why it ended.
 	err    error
@@ -147,6 +148,7 @@ func (pr *process) describe(ctx context.Context) (err error) {
 		pr.child.relyOnLifeline()
 	}
 	if err == nil {
+		pr.transport = newTransport(pr.conn.grpc, pr.description.GetServesBatchedWork() && !pr.opts.onlyWork)
 		pr.schemas, err = SchemasOf(pr.description)
 	}
 	return err

@@ -178,28 +178,30 @@ func (*recorder) AttemptEnded(context.Context, string) (bool, error) { return fa
 
 func TestSchedulerCalls(t *testing.T) {
 	t.Parallel()
-	p := newFixture(t).plugin("probe")
-	_, err := run(t.Context(), p, data{"do": "list"})
-	wantError(t, err, false, "no scheduler")
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		_, err := run(t.Context(), p, data{"do": "list"})
+		wantError(t, err, false, "no scheduler")
 
-	for _, c := range []struct {
-		do, want string
-		calls    []string
-	}{
-		{"list", "10000 {g/j last exec true [{t hourly 1970-01-01 00:00:00 +0000 UTC true}]}", nil},
-		{"ask at once", "", nil},
-		{
-			"change", "<nil>\nthe request is over the limit of 1 MiB\nthe name is not UTF-8\nno trigger old\n",
-			[]string{`job + {"name":"again","at":"2027-03-01T09:00:00Z","inputs":{"a":"b"}}`, "job - old"},
-		},
-	} {
-		req, scheduler := request(data{"do": c.do}), new(recorder)
-		req.Scheduler = scheduler
-		if out, _, err := do(t, p, req); out != c.want || err != nil {
-			t.Errorf("%s: got %q, %v", c.do, out, err)
+		for _, c := range []struct {
+			do, want string
+			calls    []string
+		}{
+			{"list", "10000 {g/j last exec true [{t hourly 1970-01-01 00:00:00 +0000 UTC true}]}", nil},
+			{"ask at once", "", nil},
+			{
+				"change", "<nil>\nthe request is over the limit of 1 MiB\nthe name is not UTF-8\nno trigger old\n",
+				[]string{`job + {"name":"again","at":"2027-03-01T09:00:00Z","inputs":{"a":"b"}}`, "job - old"},
+			},
+		} {
+			req, scheduler := request(data{"do": c.do}), new(recorder)
+			req.Scheduler = scheduler
+			if out, _, err := do(t, p, req); out != c.want || err != nil {
+				t.Errorf("%s: got %q, %v", c.do, out, err)
+			}
+			if c.calls != nil && !slices.Equal(scheduler.calls, c.calls) {
+				t.Errorf("%s: the calls are %q", c.do, scheduler.calls)
+			}
 		}
-		if c.calls != nil && !slices.Equal(scheduler.calls, c.calls) {
-			t.Errorf("%s: the calls are %q", c.do, scheduler.calls)
-		}
-	}
+	})
 }

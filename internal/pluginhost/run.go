@@ -124,18 +124,14 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	}
 	r.sentAt = time.Now()
 	writesBefore := pr.conn.socket.writesStarted.Load()
-	s, err := r.sendStart()
+	s, err := r.sendStart(ctx)
 	if err != nil {
 		return nil, err
 	}
 	preventCancel := context.AfterFunc(ctx, func() { r.cancel(s) })
 	result, err := r.receive(ctx, s)
 	// The stream of a cancelled run is not reused, because a late Cancel message could cancel the stream's next run.
-	if preventCancel() && err == nil {
-		pr.conn.putStream(s)
-	} else {
-		s.close()
-	}
+	s.release(preventCancel() && err == nil)
 	if err != nil {
 		return nil, r.endAfterStreamError(err, writesBefore)
 	}
@@ -143,27 +139,29 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	return result, nil
 }
 
-func (r *run) sendStart() (*stream, error) {
-	conn := r.process.conn
-	s, err := conn.getStream()
+func (r *run) sendStart(ctx context.Context) (runStream, error) {
+	s, err := r.process.transport.open()
 	if err == nil {
-		err = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Start{Start: r.start}})
+		err = s.Send(ctx, &proto.HostMessage{Kind: &proto.HostMessage_Start{Start: r.start}})
 		if err == nil {
 			return s, nil
 		}
-		s.close()
+		s.release(false)
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		if !errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("cannot send the run to its plugin: %s", status.Convert(err).Message())
 		}
 	}
-	if conn.isLost(err) {
+	if r.process.conn.isLost(err) {
 		<-r.process.exited
 	}
 	return nil, errNotSent
 }
 
 // receive handles the plugin's messages until the result arrives.
-func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
+func (r *run) receive(ctx context.Context, s runStream) (*proto.Result, error) {
 	for {
 		message, err := s.Recv()
 		if err != nil {
@@ -193,7 +191,8 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 			}
 		case *proto.PluginMessage_Call:
 			for _, reply := range r.answerCall(ctx, kind.Call) {
-				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv returns any error.
+				// A cancelled run still gets its replies. Recv returns any error.
+				_ = s.Send(context.WithoutCancel(ctx), &proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}})
 			}
 		}
 	}
@@ -222,13 +221,13 @@ func (r *run) endAfterStreamError(err error, writesBefore int64) error {
 	return pr.crashError()
 }
 
-func (r *run) cancel(s *stream) {
+func (r *run) cancel(s runStream) {
 	r.mu.Lock()
 	if !r.ended {
 		r.abandonTimer = time.AfterFunc(r.grace+resultTimeout, r.abandon)
 	}
 	r.mu.Unlock()
-	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // Recv returns any error.
+	_ = s.Send(context.Background(), &proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // Recv returns any error.
 }
 
 // extendStop gives a cancelled run until d from now to end.

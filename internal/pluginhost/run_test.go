@@ -64,22 +64,24 @@ func TestFailuresHarmOnlyTheirRun(t *testing.T) {
 
 func TestCancelReachesOnlyItsRun(t *testing.T) {
 	t.Parallel()
-	p := newFixture(t).plugin("probe")
-	release := filepath.Join(t.TempDir(), "release")
-	other := begin(t, p, data{"do": "wait", "file": release})
-	cancelled := begin(t, p, data{"do": "wait"})
-	cancelled.cancel()
-	wantError(t, cancelled.wait(t), false, "context canceled")
-	must(t, os.WriteFile(release, nil, 0o600))
-	must(t, other.wait(t))
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		release := filepath.Join(t.TempDir(), "release")
+		other := begin(t, p, data{"do": "wait", "file": release})
+		cancelled := begin(t, p, data{"do": "wait"})
+		cancelled.cancel()
+		wantError(t, cancelled.wait(t), false, "context canceled")
+		must(t, os.WriteFile(release, nil, 0o600))
+		must(t, other.wait(t))
 
-	// A Cancel that crosses its run's result must not reach the next run.
-	for range 300 {
-		ctx, cancel := context.WithCancel(t.Context())
-		_, _ = request(data{"do": "pid"}).send(ctx, p, func(proto.Output_Stream, []byte) { cancel() })
-		cancel()
-		mustRun(t, p, data{"do": "wait", "file": release})
-	}
+		// A Cancel that crosses its run's result must not reach the next run.
+		for range 300 {
+			ctx, cancel := context.WithCancel(t.Context())
+			_, _ = request(data{"do": "pid"}).send(ctx, p, func(proto.Output_Stream, []byte) { cancel() })
+			cancel()
+			mustRun(t, p, data{"do": "wait", "file": release})
+		}
+	})
 }
 
 func TestRunCancelledBeforehandIsNotSent(t *testing.T) {
@@ -116,25 +118,27 @@ func TestIgnoredCancelHarmsNoOtherRun(t *testing.T) {
 
 func TestFloodSlowsOnlyItsRun(t *testing.T) {
 	t.Parallel()
-	p := newFixture(t).plugin("probe")
-	ctx, cancel := context.WithCancel(t.Context())
-	flooding, result := make(chan struct{}), make(chan error)
-	go func() {
-		first := true
-		result <- errorOf(request(data{"do": "flood"}).send(ctx, p, func(proto.Output_Stream, []byte) {
-			if first {
-				close(flooding)
-				first = false
-			}
-			<-ctx.Done()
-		}))
-	}()
-	<-flooding
-	for range 200 {
-		mustRun(t, p, data{"do": "pid"})
-	}
-	cancel()
-	wantError(t, <-result, false, "context canceled")
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		ctx, cancel := context.WithCancel(t.Context())
+		flooding, result := make(chan struct{}), make(chan error)
+		go func() {
+			first := true
+			result <- errorOf(request(data{"do": "flood"}).send(ctx, p, func(proto.Output_Stream, []byte) {
+				if first {
+					close(flooding)
+					first = false
+				}
+				<-ctx.Done()
+			}))
+		}()
+		<-flooding
+		for range 200 {
+			mustRun(t, p, data{"do": "pid"})
+		}
+		cancel()
+		wantError(t, <-result, false, "context canceled")
+	})
 }
 
 func TestOutputOutsideARunIsForwarded(t *testing.T) {
@@ -154,15 +158,16 @@ func TestOutputOutsideARunIsForwarded(t *testing.T) {
 
 func TestLateWriteDoesNotEnterTheNextRun(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t)
-	p := f.plugin("probe")
-	release := filepath.Join(t.TempDir(), "release")
-	mustRun(t, p, data{"do": "late", "file": release})
-	must(t, os.WriteFile(release, nil, 0o600))
-	wantText(t, f.await("stderr=false", 1), "the run has ended")
-	if out := mustRun(t, p, data{}); out != "" {
-		t.Errorf("the next run got %q", out)
-	}
+	onBothTransports(t, func(t *testing.T, f *fixture) {
+		p := f.plugin("probe")
+		release := filepath.Join(t.TempDir(), "release")
+		mustRun(t, p, data{"do": "late", "file": release})
+		must(t, os.WriteFile(release, nil, 0o600))
+		wantText(t, f.await("stderr=false", 1), "the run has ended")
+		if out := mustRun(t, p, data{}); out != "" {
+			t.Errorf("the next run got %q", out)
+		}
+	})
 }
 
 func TestPluginWithoutTheSDK(t *testing.T) {

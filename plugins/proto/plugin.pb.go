@@ -75,7 +75,7 @@ func (x Output_Stream) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Output_Stream.Descriptor instead.
 func (Output_Stream) EnumDescriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{9, 0}
+	return file_plugin_proto_rawDescGZIP(), []int{11, 0}
 }
 
 type Failure_Unschedule int32
@@ -125,7 +125,7 @@ func (x Failure_Unschedule) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Unschedule.Descriptor instead.
 func (Failure_Unschedule) EnumDescriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{12, 0}
+	return file_plugin_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type DescribeRequest struct {
@@ -177,9 +177,11 @@ type Description struct {
 	HoldsLease bool `protobuf:"varint,4,opt,name=holds_lease,json=holdsLease,proto3" json:"holds_lease,omitempty"`
 	// The job types of a plugin that has several. A job selects one with
 	// "plugin: NAME/TYPE". If the list is not empty, schema is ignored.
-	JobTypes      []*JobType `protobuf:"bytes,5,rep,name=job_types,json=jobTypes,proto3" json:"job_types,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	JobTypes []*JobType `protobuf:"bytes,5,rep,name=job_types,json=jobTypes,proto3" json:"job_types,omitempty"`
+	// The plugin serves BatchedWork as well as Work.
+	ServesBatchedWork bool `protobuf:"varint,6,opt,name=serves_batched_work,json=servesBatchedWork,proto3" json:"serves_batched_work,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Description) Reset() {
@@ -247,6 +249,13 @@ func (x *Description) GetJobTypes() []*JobType {
 	return nil
 }
 
+func (x *Description) GetServesBatchedWork() bool {
+	if x != nil {
+		return x.ServesBatchedWork
+	}
+	return false
+}
+
 type JobType struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Letters, digits, - and _.
@@ -301,6 +310,116 @@ func (x *JobType) GetSchema() string {
 	return ""
 }
 
+// Batch holds the frames that were waiting to be sent, in order.
+type Batch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Frames        []*Frame               `protobuf:"bytes,1,rep,name=frames,proto3" json:"frames,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Batch) Reset() {
+	*x = Batch{}
+	mi := &file_plugin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Batch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Batch) ProtoMessage() {}
+
+func (x *Batch) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Batch.ProtoReflect.Descriptor instead.
+func (*Batch) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Batch) GetFrames() []*Frame {
+	if x != nil {
+		return x.Frames
+	}
+	return nil
+}
+
+// Frame holds either a message or a credit for one run.
+type Frame struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number that the host gave the run in the frame of its Start. A stream
+	// never uses a number twice.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// An encoded HostMessage from the host, or PluginMessage from the plugin.
+	Message []byte `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// Bytes to add to the run's flow-control window. Only the host sends this.
+	Credit        uint32 `protobuf:"varint,3,opt,name=credit,proto3" json:"credit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Frame) Reset() {
+	*x = Frame{}
+	mi := &file_plugin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Frame) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Frame) ProtoMessage() {}
+
+func (x *Frame) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Frame.ProtoReflect.Descriptor instead.
+func (*Frame) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Frame) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Frame) GetMessage() []byte {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *Frame) GetCredit() uint32 {
+	if x != nil {
+		return x.Credit
+	}
+	return 0
+}
+
 type HostMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -315,7 +434,7 @@ type HostMessage struct {
 
 func (x *HostMessage) Reset() {
 	*x = HostMessage{}
-	mi := &file_plugin_proto_msgTypes[3]
+	mi := &file_plugin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -327,7 +446,7 @@ func (x *HostMessage) String() string {
 func (*HostMessage) ProtoMessage() {}
 
 func (x *HostMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[3]
+	mi := &file_plugin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -340,7 +459,7 @@ func (x *HostMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostMessage.ProtoReflect.Descriptor instead.
 func (*HostMessage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{3}
+	return file_plugin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *HostMessage) GetKind() isHostMessage_Kind {
@@ -467,7 +586,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +598,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +611,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{4}
+	return file_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Start) GetRun() string {
@@ -711,7 +830,7 @@ type Lease struct {
 
 func (x *Lease) Reset() {
 	*x = Lease{}
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -723,7 +842,7 @@ func (x *Lease) String() string {
 func (*Lease) ProtoMessage() {}
 
 func (x *Lease) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -736,7 +855,7 @@ func (x *Lease) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lease.ProtoReflect.Descriptor instead.
 func (*Lease) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{5}
+	return file_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Lease) GetCancelAt() int64 {
@@ -753,7 +872,7 @@ func (x *Lease) GetKillAt() int64 {
 	return 0
 }
 
-// Cancel asks the stream's run to end. It may cross that run's Result.
+// Cancel asks a run to end. It may cross that run's Result.
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -762,7 +881,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +893,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +906,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{6}
+	return file_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 type PluginMessage struct {
@@ -809,7 +928,7 @@ type PluginMessage struct {
 
 func (x *PluginMessage) Reset() {
 	*x = PluginMessage{}
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -821,7 +940,7 @@ func (x *PluginMessage) String() string {
 func (*PluginMessage) ProtoMessage() {}
 
 func (x *PluginMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -834,7 +953,7 @@ func (x *PluginMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginMessage.ProtoReflect.Descriptor instead.
 func (*PluginMessage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{7}
+	return file_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *PluginMessage) GetKind() isPluginMessage_Kind {
@@ -990,7 +1109,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1121,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1134,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{8}
+	return file_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Progress) GetDone() int64 {
@@ -1050,7 +1169,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1062,7 +1181,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1075,7 +1194,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{9}
+	return file_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Output) GetStream() Output_Stream {
@@ -1113,7 +1232,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1125,7 +1244,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1138,7 +1257,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{10}
+	return file_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -1188,7 +1307,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1319,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1332,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{11}
+	return file_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Usage) GetCpu() *durationpb.Duration {
@@ -1255,7 +1374,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1267,7 +1386,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1280,7 +1399,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{12}
+	return file_plugin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Failure) GetMessage() string {
@@ -1360,7 +1479,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1491,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,7 +1504,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{13}
+	return file_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1504,7 +1623,7 @@ type ListJobs struct {
 
 func (x *ListJobs) Reset() {
 	*x = ListJobs{}
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1516,7 +1635,7 @@ func (x *ListJobs) String() string {
 func (*ListJobs) ProtoMessage() {}
 
 func (x *ListJobs) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1529,7 +1648,7 @@ func (x *ListJobs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobs.ProtoReflect.Descriptor instead.
 func (*ListJobs) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{14}
+	return file_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 type AddTrigger struct {
@@ -1544,7 +1663,7 @@ type AddTrigger struct {
 
 func (x *AddTrigger) Reset() {
 	*x = AddTrigger{}
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1556,7 +1675,7 @@ func (x *AddTrigger) String() string {
 func (*AddTrigger) ProtoMessage() {}
 
 func (x *AddTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1569,7 +1688,7 @@ func (x *AddTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTrigger.ProtoReflect.Descriptor instead.
 func (*AddTrigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{15}
+	return file_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AddTrigger) GetJob() string {
@@ -1596,7 +1715,7 @@ type RemoveTrigger struct {
 
 func (x *RemoveTrigger) Reset() {
 	*x = RemoveTrigger{}
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1727,7 @@ func (x *RemoveTrigger) String() string {
 func (*RemoveTrigger) ProtoMessage() {}
 
 func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1740,7 @@ func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveTrigger.ProtoReflect.Descriptor instead.
 func (*RemoveTrigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RemoveTrigger) GetJob() string {
@@ -1658,7 +1777,7 @@ type Enqueue struct {
 
 func (x *Enqueue) Reset() {
 	*x = Enqueue{}
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1789,7 @@ func (x *Enqueue) String() string {
 func (*Enqueue) ProtoMessage() {}
 
 func (x *Enqueue) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1802,7 @@ func (x *Enqueue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Enqueue.ProtoReflect.Descriptor instead.
 func (*Enqueue) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Enqueue) GetJob() string {
@@ -1733,7 +1852,7 @@ type Checkpoint struct {
 
 func (x *Checkpoint) Reset() {
 	*x = Checkpoint{}
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1864,7 @@ func (x *Checkpoint) String() string {
 func (*Checkpoint) ProtoMessage() {}
 
 func (x *Checkpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[18]
+	mi := &file_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1877,7 @@ func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
 func (*Checkpoint) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{18}
+	return file_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Checkpoint) GetState() []byte {
@@ -1779,7 +1898,7 @@ type AttemptEnded struct {
 
 func (x *AttemptEnded) Reset() {
 	*x = AttemptEnded{}
-	mi := &file_plugin_proto_msgTypes[19]
+	mi := &file_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1910,7 @@ func (x *AttemptEnded) String() string {
 func (*AttemptEnded) ProtoMessage() {}
 
 func (x *AttemptEnded) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[19]
+	mi := &file_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1923,7 @@ func (x *AttemptEnded) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AttemptEnded.ProtoReflect.Descriptor instead.
 func (*AttemptEnded) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{19}
+	return file_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AttemptEnded) GetAttemptId() string {
@@ -1830,7 +1949,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_plugin_proto_msgTypes[20]
+	mi := &file_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1842,7 +1961,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[20]
+	mi := &file_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +1974,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{20}
+	return file_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1906,7 +2025,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_plugin_proto_msgTypes[21]
+	mi := &file_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2037,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[21]
+	mi := &file_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2050,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{21}
+	return file_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Job) GetKey() string {
@@ -1984,7 +2103,7 @@ type Trigger struct {
 
 func (x *Trigger) Reset() {
 	*x = Trigger{}
-	mi := &file_plugin_proto_msgTypes[22]
+	mi := &file_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1996,7 +2115,7 @@ func (x *Trigger) String() string {
 func (*Trigger) ProtoMessage() {}
 
 func (x *Trigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[22]
+	mi := &file_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2009,7 +2128,7 @@ func (x *Trigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trigger.ProtoReflect.Descriptor instead.
 func (*Trigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{22}
+	return file_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Trigger) GetName() string {
@@ -2045,17 +2164,24 @@ var File_plugin_proto protoreflect.FileDescriptor
 const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"\fplugin.proto\x12\x12sidereal.plugin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fDescribeRequest\"\xc5\x01\n" +
+	"\x0fDescribeRequest\"\xf5\x01\n" +
 	"\vDescription\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12)\n" +
 	"\x10watches_lifeline\x18\x03 \x01(\bR\x0fwatchesLifeline\x12\x1f\n" +
 	"\vholds_lease\x18\x04 \x01(\bR\n" +
 	"holdsLease\x128\n" +
-	"\tjob_types\x18\x05 \x03(\v2\x1b.sidereal.plugin.v1.JobTypeR\bjobTypes\"5\n" +
+	"\tjob_types\x18\x05 \x03(\v2\x1b.sidereal.plugin.v1.JobTypeR\bjobTypes\x12.\n" +
+	"\x13serves_batched_work\x18\x06 \x01(\bR\x11servesBatchedWork\"5\n" +
 	"\aJobType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06schema\x18\x02 \x01(\tR\x06schema\"\xb1\x01\n" +
+	"\x06schema\x18\x02 \x01(\tR\x06schema\":\n" +
+	"\x05Batch\x121\n" +
+	"\x06frames\x18\x01 \x03(\v2\x19.sidereal.plugin.v1.FrameR\x06frames\"I\n" +
+	"\x05Frame\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\fR\amessage\x12\x16\n" +
+	"\x06credit\x18\x03 \x01(\rR\x06credit\"\xb1\x01\n" +
 	"\vHostMessage\x121\n" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
@@ -2215,10 +2341,11 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12.\n" +
 	"\x04next\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04next\x12\x14\n" +
-	"\x05added\x18\x04 \x01(\bR\x05added2\xaa\x01\n" +
+	"\x05added\x18\x04 \x01(\bR\x05added2\xf3\x01\n" +
 	"\x06Plugin\x12P\n" +
 	"\bDescribe\x12#.sidereal.plugin.v1.DescribeRequest\x1a\x1f.sidereal.plugin.v1.Description\x12N\n" +
-	"\x04Work\x12\x1f.sidereal.plugin.v1.HostMessage\x1a!.sidereal.plugin.v1.PluginMessage(\x010\x01B6Z4github.com/sidereal-scheduler/sidereal/plugins/protob\x06proto3"
+	"\x04Work\x12\x1f.sidereal.plugin.v1.HostMessage\x1a!.sidereal.plugin.v1.PluginMessage(\x010\x01\x12G\n" +
+	"\vBatchedWork\x12\x19.sidereal.plugin.v1.Batch\x1a\x19.sidereal.plugin.v1.Batch(\x010\x01B6Z4github.com/sidereal-scheduler/sidereal/plugins/protob\x06proto3"
 
 var (
 	file_plugin_proto_rawDescOnce sync.Once
@@ -2233,84 +2360,89 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
 	(Failure_Unschedule)(0),       // 1: sidereal.plugin.v1.Failure.Unschedule
 	(*DescribeRequest)(nil),       // 2: sidereal.plugin.v1.DescribeRequest
 	(*Description)(nil),           // 3: sidereal.plugin.v1.Description
 	(*JobType)(nil),               // 4: sidereal.plugin.v1.JobType
-	(*HostMessage)(nil),           // 5: sidereal.plugin.v1.HostMessage
-	(*Start)(nil),                 // 6: sidereal.plugin.v1.Start
-	(*Lease)(nil),                 // 7: sidereal.plugin.v1.Lease
-	(*Cancel)(nil),                // 8: sidereal.plugin.v1.Cancel
-	(*PluginMessage)(nil),         // 9: sidereal.plugin.v1.PluginMessage
-	(*Progress)(nil),              // 10: sidereal.plugin.v1.Progress
-	(*Output)(nil),                // 11: sidereal.plugin.v1.Output
-	(*Result)(nil),                // 12: sidereal.plugin.v1.Result
-	(*Usage)(nil),                 // 13: sidereal.plugin.v1.Usage
-	(*Failure)(nil),               // 14: sidereal.plugin.v1.Failure
-	(*Call)(nil),                  // 15: sidereal.plugin.v1.Call
-	(*ListJobs)(nil),              // 16: sidereal.plugin.v1.ListJobs
-	(*AddTrigger)(nil),            // 17: sidereal.plugin.v1.AddTrigger
-	(*RemoveTrigger)(nil),         // 18: sidereal.plugin.v1.RemoveTrigger
-	(*Enqueue)(nil),               // 19: sidereal.plugin.v1.Enqueue
-	(*Checkpoint)(nil),            // 20: sidereal.plugin.v1.Checkpoint
-	(*AttemptEnded)(nil),          // 21: sidereal.plugin.v1.AttemptEnded
-	(*Reply)(nil),                 // 22: sidereal.plugin.v1.Reply
-	(*Job)(nil),                   // 23: sidereal.plugin.v1.Job
-	(*Trigger)(nil),               // 24: sidereal.plugin.v1.Trigger
-	nil,                           // 25: sidereal.plugin.v1.Start.InputsEntry
-	nil,                           // 26: sidereal.plugin.v1.Start.InputIsJsonEntry
-	nil,                           // 27: sidereal.plugin.v1.Result.ResultsEntry
-	(*timestamppb.Timestamp)(nil), // 28: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 29: google.protobuf.Duration
+	(*Batch)(nil),                 // 5: sidereal.plugin.v1.Batch
+	(*Frame)(nil),                 // 6: sidereal.plugin.v1.Frame
+	(*HostMessage)(nil),           // 7: sidereal.plugin.v1.HostMessage
+	(*Start)(nil),                 // 8: sidereal.plugin.v1.Start
+	(*Lease)(nil),                 // 9: sidereal.plugin.v1.Lease
+	(*Cancel)(nil),                // 10: sidereal.plugin.v1.Cancel
+	(*PluginMessage)(nil),         // 11: sidereal.plugin.v1.PluginMessage
+	(*Progress)(nil),              // 12: sidereal.plugin.v1.Progress
+	(*Output)(nil),                // 13: sidereal.plugin.v1.Output
+	(*Result)(nil),                // 14: sidereal.plugin.v1.Result
+	(*Usage)(nil),                 // 15: sidereal.plugin.v1.Usage
+	(*Failure)(nil),               // 16: sidereal.plugin.v1.Failure
+	(*Call)(nil),                  // 17: sidereal.plugin.v1.Call
+	(*ListJobs)(nil),              // 18: sidereal.plugin.v1.ListJobs
+	(*AddTrigger)(nil),            // 19: sidereal.plugin.v1.AddTrigger
+	(*RemoveTrigger)(nil),         // 20: sidereal.plugin.v1.RemoveTrigger
+	(*Enqueue)(nil),               // 21: sidereal.plugin.v1.Enqueue
+	(*Checkpoint)(nil),            // 22: sidereal.plugin.v1.Checkpoint
+	(*AttemptEnded)(nil),          // 23: sidereal.plugin.v1.AttemptEnded
+	(*Reply)(nil),                 // 24: sidereal.plugin.v1.Reply
+	(*Job)(nil),                   // 25: sidereal.plugin.v1.Job
+	(*Trigger)(nil),               // 26: sidereal.plugin.v1.Trigger
+	nil,                           // 27: sidereal.plugin.v1.Start.InputsEntry
+	nil,                           // 28: sidereal.plugin.v1.Start.InputIsJsonEntry
+	nil,                           // 29: sidereal.plugin.v1.Result.ResultsEntry
+	(*timestamppb.Timestamp)(nil), // 30: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 31: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
 	4,  // 0: sidereal.plugin.v1.Description.job_types:type_name -> sidereal.plugin.v1.JobType
-	6,  // 1: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
-	8,  // 2: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
-	22, // 3: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
-	28, // 4: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	28, // 5: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	28, // 6: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	29, // 7: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
-	25, // 8: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
-	26, // 9: sidereal.plugin.v1.Start.input_is_json:type_name -> sidereal.plugin.v1.Start.InputIsJsonEntry
-	28, // 10: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
-	7,  // 11: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	29, // 12: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
-	11, // 13: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
-	12, // 14: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
-	15, // 15: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
-	29, // 16: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
-	10, // 17: sidereal.plugin.v1.PluginMessage.progress:type_name -> sidereal.plugin.v1.Progress
-	0,  // 18: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	14, // 19: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	13, // 20: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
-	27, // 21: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
-	29, // 22: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
-	29, // 23: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	1,  // 24: sidereal.plugin.v1.Failure.unschedule:type_name -> sidereal.plugin.v1.Failure.Unschedule
-	16, // 25: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	17, // 26: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	18, // 27: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	21, // 28: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
-	19, // 29: sidereal.plugin.v1.Call.enqueue:type_name -> sidereal.plugin.v1.Enqueue
-	20, // 30: sidereal.plugin.v1.Call.checkpoint:type_name -> sidereal.plugin.v1.Checkpoint
-	28, // 31: sidereal.plugin.v1.Enqueue.at:type_name -> google.protobuf.Timestamp
-	23, // 32: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	24, // 33: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	28, // 34: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	2,  // 35: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	5,  // 36: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	3,  // 37: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	9,  // 38: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	37, // [37:39] is the sub-list for method output_type
-	35, // [35:37] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	6,  // 1: sidereal.plugin.v1.Batch.frames:type_name -> sidereal.plugin.v1.Frame
+	8,  // 2: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
+	10, // 3: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
+	24, // 4: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
+	30, // 5: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	30, // 6: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	30, // 7: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	31, // 8: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	27, // 9: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
+	28, // 10: sidereal.plugin.v1.Start.input_is_json:type_name -> sidereal.plugin.v1.Start.InputIsJsonEntry
+	30, // 11: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	9,  // 12: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
+	31, // 13: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	13, // 14: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
+	14, // 15: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
+	17, // 16: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
+	31, // 17: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
+	12, // 18: sidereal.plugin.v1.PluginMessage.progress:type_name -> sidereal.plugin.v1.Progress
+	0,  // 19: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
+	16, // 20: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	15, // 21: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
+	29, // 22: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
+	31, // 23: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
+	31, // 24: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	1,  // 25: sidereal.plugin.v1.Failure.unschedule:type_name -> sidereal.plugin.v1.Failure.Unschedule
+	18, // 26: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	19, // 27: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	20, // 28: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	23, // 29: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
+	21, // 30: sidereal.plugin.v1.Call.enqueue:type_name -> sidereal.plugin.v1.Enqueue
+	22, // 31: sidereal.plugin.v1.Call.checkpoint:type_name -> sidereal.plugin.v1.Checkpoint
+	30, // 32: sidereal.plugin.v1.Enqueue.at:type_name -> google.protobuf.Timestamp
+	25, // 33: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	26, // 34: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	30, // 35: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	2,  // 36: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	7,  // 37: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	5,  // 38: sidereal.plugin.v1.Plugin.BatchedWork:input_type -> sidereal.plugin.v1.Batch
+	3,  // 39: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	11, // 40: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	5,  // 41: sidereal.plugin.v1.Plugin.BatchedWork:output_type -> sidereal.plugin.v1.Batch
+	39, // [39:42] is the sub-list for method output_type
+	36, // [36:39] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -2318,12 +2450,12 @@ func file_plugin_proto_init() {
 	if File_plugin_proto != nil {
 		return
 	}
-	file_plugin_proto_msgTypes[3].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[5].OneofWrappers = []any{
 		(*HostMessage_Start)(nil),
 		(*HostMessage_Cancel)(nil),
 		(*HostMessage_Reply)(nil),
 	}
-	file_plugin_proto_msgTypes[7].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[9].OneofWrappers = []any{
 		(*PluginMessage_Output)(nil),
 		(*PluginMessage_Result)(nil),
 		(*PluginMessage_GroupStarted)(nil),
@@ -2333,7 +2465,7 @@ func file_plugin_proto_init() {
 		(*PluginMessage_StopWithin)(nil),
 		(*PluginMessage_Progress)(nil),
 	}
-	file_plugin_proto_msgTypes[13].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[15].OneofWrappers = []any{
 		(*Call_ListJobs)(nil),
 		(*Call_AddTrigger)(nil),
 		(*Call_RemoveTrigger)(nil),
@@ -2347,7 +2479,7 @@ func file_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,8 +25,9 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Plugin_Describe_FullMethodName = "/sidereal.plugin.v1.Plugin/Describe"
-	Plugin_Work_FullMethodName     = "/sidereal.plugin.v1.Plugin/Work"
+	Plugin_Describe_FullMethodName    = "/sidereal.plugin.v1.Plugin/Describe"
+	Plugin_Work_FullMethodName        = "/sidereal.plugin.v1.Plugin/Work"
+	Plugin_BatchedWork_FullMethodName = "/sidereal.plugin.v1.Plugin/BatchedWork"
 )
 
 // PluginClient is the client API for Plugin service.
@@ -38,6 +39,9 @@ type PluginClient interface {
 	// Work carries one run at a time: Start, perhaps Cancel, and from the plugin
 	// any messages, then Result. The stream then stays open for the next Start.
 	Work(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[HostMessage, PluginMessage], error)
+	// BatchedWork carries the messages of many runs at once. It is optional. The
+	// host calls it in place of Work if the Description has serves_batched_work.
+	BatchedWork(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Batch, Batch], error)
 }
 
 type pluginClient struct {
@@ -71,6 +75,19 @@ func (c *pluginClient) Work(ctx context.Context, opts ...grpc.CallOption) (grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Plugin_WorkClient = grpc.BidiStreamingClient[HostMessage, PluginMessage]
 
+func (c *pluginClient) BatchedWork(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Batch, Batch], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Plugin_ServiceDesc.Streams[1], Plugin_BatchedWork_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Batch, Batch]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Plugin_BatchedWorkClient = grpc.BidiStreamingClient[Batch, Batch]
+
 // PluginServer is the server API for Plugin service.
 // All implementations must embed UnimplementedPluginServer
 // for forward compatibility.
@@ -80,6 +97,9 @@ type PluginServer interface {
 	// Work carries one run at a time: Start, perhaps Cancel, and from the plugin
 	// any messages, then Result. The stream then stays open for the next Start.
 	Work(grpc.BidiStreamingServer[HostMessage, PluginMessage]) error
+	// BatchedWork carries the messages of many runs at once. It is optional. The
+	// host calls it in place of Work if the Description has serves_batched_work.
+	BatchedWork(grpc.BidiStreamingServer[Batch, Batch]) error
 	mustEmbedUnimplementedPluginServer()
 }
 
@@ -95,6 +115,9 @@ func (UnimplementedPluginServer) Describe(context.Context, *DescribeRequest) (*D
 }
 func (UnimplementedPluginServer) Work(grpc.BidiStreamingServer[HostMessage, PluginMessage]) error {
 	return status.Error(codes.Unimplemented, "method Work not implemented")
+}
+func (UnimplementedPluginServer) BatchedWork(grpc.BidiStreamingServer[Batch, Batch]) error {
+	return status.Error(codes.Unimplemented, "method BatchedWork not implemented")
 }
 func (UnimplementedPluginServer) mustEmbedUnimplementedPluginServer() {}
 func (UnimplementedPluginServer) testEmbeddedByValue()                {}
@@ -142,6 +165,13 @@ func _Plugin_Work_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Plugin_WorkServer = grpc.BidiStreamingServer[HostMessage, PluginMessage]
 
+func _Plugin_BatchedWork_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(PluginServer).BatchedWork(&grpc.GenericServerStream[Batch, Batch]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Plugin_BatchedWorkServer = grpc.BidiStreamingServer[Batch, Batch]
+
 // Plugin_ServiceDesc is the grpc.ServiceDesc for Plugin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -158,6 +188,12 @@ var Plugin_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Work",
 			Handler:       _Plugin_Work_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "BatchedWork",
+			Handler:       _Plugin_BatchedWork_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
 		},

@@ -35,6 +35,15 @@ const (
 
 	// MaxMessage is the size limit of a message in either direction.
 	MaxMessage = 4 << 20
+
+	// MaxBatch is the size limit of a Batch. It has room for a message of the largest size.
+	MaxBatch = MaxMessage + FrameOverhead
+
+	// RunWindow is the initial flow-control window of each run on a BatchedWork stream, in bytes.
+	RunWindow = 128 << 10
+
+	// FrameOverhead is what a Frame takes from its run's window, in addition to the length of its message.
+	FrameOverhead = 64
 )
 
 // StartupVars lists the variables that belong to one plugin's start, and that

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -21,36 +22,61 @@ const maxChunk = 31 << 10
 var errRunEnded = errors.New("the run has ended")
 
 // startRun runs a job on a new goroutine, so that the caller can still receive a Cancel.
-func (s *server) startRun(ctx context.Context, start *proto.Start, conn *runConn) context.CancelFunc {
-	ctx, cancel := context.WithCancelCause(ctx)
+func (s *server) startRun(start *proto.Start, out *sender) *runConn {
+	ctx, cancel := context.WithCancelCause(out.stream.Context())
+	conn := &runConn{
+		sender:    out,
+		cancel:    cancel,
+		children:  s.children,
+		grace:     start.GetCancelGrace().AsDuration(),
+		commandID: start.GetCommandId(),
+	}
 	release := s.lease.hold(start.GetLease(), cancel)
-	go func() {
-		run := newRun(start, conn)
-		result := &proto.Result{Failure: &proto.Failure{Message: "the job ended its goroutine without returning"}}
-		defer func() {
-			if value := recover(); value != nil {
-				result.Failure = failureOf(fmt.Errorf("panic: %v", value))
-				_, _ = run.Stderr.Write(debug.Stack())
-			}
-			release()
-			result.Usage = conn.usage.message()
-			if result.Failure == nil {
-				result.State = run.State.changes()
-				result.Results = run.Results()
-			} else {
-				_, result.Failure.LeaseExpired = errors.AsType[leaseExpired](context.Cause(ctx))
-			}
-			cancel(nil)
-			_ = conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
-		}()
-		err := s.runJob(ctx, start, run)
-		if IsSkip(err) {
-			result.Skip = true
-			err = nil
+	go s.execute(ctx, start, conn, release)
+	return conn
+}
+
+// execute runs a job and sends its result, even if the job panics or ends its goroutine.
+func (s *server) execute(ctx context.Context, start *proto.Start, conn *runConn, releaseLease func()) {
+	growStack()
+	run := newRun(start, conn)
+	result := new(proto.Result)
+	returned := false
+	defer func() {
+		if value := recover(); value != nil {
+			result.Failure = failureOf(fmt.Errorf("panic: %v", value))
+			_, _ = run.Stderr.Write(debug.Stack())
+		} else if !returned {
+			result.Failure = &proto.Failure{Message: "the job ended its goroutine without returning"}
 		}
-		result.Failure = failureOf(err)
+		releaseLease()
+		result.Usage = conn.usage.message()
+		if result.Failure == nil {
+			result.State = run.State.changes()
+			result.Results = run.Results()
+		} else {
+			_, result.Failure.LeaseExpired = errors.AsType[leaseExpired](context.Cause(ctx))
+		}
+		conn.cancel(nil)
+		_ = conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
 	}()
-	return func() { cancel(nil) }
+	err := s.runJob(ctx, start, run)
+	if IsSkip(err) {
+		result.Skip = true
+		err = nil
+	}
+	result.Failure = failureOf(err)
+	returned = true
+}
+
+// growStack gives a new goroutine the stack that a run needs. That is cheaper now than later, when
+// there are frames to copy. Goroutines are not reused instead, because a job may leave its
+// goroutine locked to a thread that it has changed.
+//
+//go:noinline
+func growStack() {
+	var frame [4 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 func (s *server) runJob(ctx context.Context, start *proto.Start, run *Run) error {
@@ -121,16 +147,25 @@ func dropTime(groups []string, attr slog.Attr) slog.Attr {
 	return attr
 }
 
-// sender is a stream's sending half, which its runs use one after another.
+// runStream takes a run's messages to the host. It is a Work stream, or one run's part of a BatchedWork stream.
+type runStream interface {
+	// Send blocks if the host falls behind. Only one goroutine may call it at a time.
+	Send(message *proto.PluginMessage) error
+	// Context ends when the stream ends.
+	Context() context.Context
+}
+
+// sender is a stream with the lock for sending on it. The runs of a Work stream share one.
 type sender struct {
 	mu     sync.Mutex
-	stream proto.Plugin_WorkServer
+	stream runStream
 }
 
 // runConn is one run's connection to the host. It closes when the run ends, so that a
 // leftover goroutine cannot write into the stream's next run.
 type runConn struct {
 	*sender
+	cancel   context.CancelCauseFunc
 	children *children
 	grace    time.Duration
 	// commandID is the prefix of each command's marker.
@@ -139,6 +174,16 @@ type runConn struct {
 	calls     calls
 	usage     usageTotal
 	progress  progressSender
+}
+
+// Handle handles a message that the host sends after the Start. It never blocks.
+func (c *runConn) Handle(message *proto.HostMessage) {
+	switch kind := message.GetKind().(type) {
+	case *proto.HostMessage_Reply:
+		c.calls.deliver(kind.Reply)
+	case *proto.HostMessage_Cancel:
+		c.cancel(nil)
+	}
 }
 
 func (c *runConn) send(message *proto.PluginMessage) error {

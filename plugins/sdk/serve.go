@@ -16,6 +16,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"github.com/sidereal-scheduler/sidereal/internal/multiplex"
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
@@ -65,8 +66,8 @@ func serve(types []JobType) error {
 		Logger:  hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr, DisableTime: true}),
 		GRPCServer: func(opts []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(opts,
-				grpc.MaxRecvMsgSize(proto.MaxMessage),
-				grpc.MaxSendMsgSize(proto.MaxMessage),
+				grpc.MaxRecvMsgSize(proto.MaxBatch),
+				grpc.MaxSendMsgSize(proto.MaxBatch),
 				grpc.StaticStreamWindowSize(streamWindow),
 				grpc.StaticConnWindowSize(connWindow),
 			)...)
@@ -120,7 +121,7 @@ func (*server) GRPCClient(context.Context, *goplugin.GRPCBroker, *grpc.ClientCon
 
 func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Description, error) {
 	s.restoreProcess()
-	description := &proto.Description{WatchesLifeline: isSessionLeader(), HoldsLease: true}
+	description := &proto.Description{WatchesLifeline: isSessionLeader(), HoldsLease: true, ServesBatchedWork: true}
 	for _, t := range s.types {
 		if t.name == "" {
 			description.Schema = t.data.schema
@@ -136,8 +137,7 @@ func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Descr
 
 func (s *server) Work(work proto.Plugin_WorkServer) error {
 	out := &sender{stream: work}
-	conn := new(runConn)
-	cancel := context.CancelFunc(func() {})
+	var current *runConn
 	for {
 		message, err := work.Recv()
 		if errors.Is(err, io.EOF) {
@@ -145,14 +145,16 @@ func (s *server) Work(work proto.Plugin_WorkServer) error {
 		} else if err != nil {
 			return err
 		}
-		switch kind := message.GetKind().(type) {
-		case *proto.HostMessage_Start:
-			conn = &runConn{sender: out, children: s.children, grace: kind.Start.GetCancelGrace().AsDuration(), commandID: kind.Start.GetCommandId()}
-			cancel = s.startRun(work.Context(), kind.Start, conn)
-		case *proto.HostMessage_Reply:
-			conn.calls.deliver(kind.Reply)
-		case *proto.HostMessage_Cancel:
-			cancel()
+		if start := message.GetStart(); start != nil {
+			current = s.startRun(start, out)
+		} else if current != nil {
+			current.Handle(message)
 		}
 	}
+}
+
+func (s *server) BatchedWork(work proto.Plugin_BatchedWorkServer) error {
+	return multiplex.Serve(work, func(start *proto.Start, run *multiplex.ServerRun) multiplex.Handler {
+		return s.startRun(start, &sender{stream: run})
+	})
 }

@@ -94,6 +94,7 @@ func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, r
 		{"concurrency", "run", s.concurrency},
 		{"cancel", "run", s.cancel},
 		{"unknown fields", "run", s.unknownFields},
+		{"batched work", "run", s.batchedWork},
 		{"lifeline", "handshake", s.lifeline},
 	} {
 		if cause := failedCheck[c.needs]; cause != "" {

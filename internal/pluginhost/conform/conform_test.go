@@ -69,7 +69,7 @@ func (f *faulty) Describe(context.Context, *proto.DescribeRequest) (*proto.Descr
 	if f.fault == "no description" {
 		return nil, errors.New("an exception")
 	}
-	return &proto.Description{Schema: strconv.Quote(f.fault)}, nil
+	return &proto.Description{Schema: strconv.Quote(f.fault), ServesBatchedWork: f.fault == "no batched work"}, nil
 }
 
 func (f *faulty) Work(stream proto.Plugin_WorkServer) error {
@@ -161,7 +161,7 @@ func TestCorrectPluginsPass(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{"quick", "slow"} {
 		findings := check(t, kind, time.Minute)
-		if len(findings) != 11 {
+		if len(findings) != 12 {
 			t.Errorf("%s: got %v", kind, findings)
 		}
 		for _, f := range findings {
@@ -196,6 +196,7 @@ func TestEachFaultFailsItsCheck(t *testing.T) {
 		{"one at a time", "concurrency", "no Result within", byWaiting},
 		{"answers any cancel", "cancel", "no run in progress", atOnce},
 		{"strict", "unknown fields", "unknown message", atOnce},
+		{"no batched work", "batched work", "BatchedWork failed with Unimplemented", atOnce},
 		{"no lifeline", "lifeline", "still running", byWaiting},
 	} {
 		all.Go(func() {

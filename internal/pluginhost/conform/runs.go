@@ -139,6 +139,20 @@ func (s *suite) unknownFields(ctx context.Context) (string, error) {
 	return "it ignores a message and a field from a later version", nil
 }
 
+func (s *suite) batchedWork(ctx context.Context) (string, error) {
+	if !s.description.GetServesBatchedWork() {
+		return "it does not serve BatchedWork, which is optional", nil
+	}
+	st, err := s.openBatched(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer st.close()
+	st.send(s.startMessage())
+	_, err = st.finish(ctx, s.RunTime)
+	return "it does a run on a BatchedWork stream", err
+}
+
 func addUnknownField(message protobuf.Message) {
 	message.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, 1000, protowire.BytesType), "later"))
 }

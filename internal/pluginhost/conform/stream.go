@@ -10,6 +10,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/internal/jobresult"
 	"github.com/sidereal-scheduler/sidereal/internal/jobstate"
+	"github.com/sidereal-scheduler/sidereal/internal/multiplex"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
@@ -18,10 +19,11 @@ const quietPeriod = 100 * time.Millisecond
 
 var errTimeout = errors.New("no result yet")
 
-// stream is a Work stream with non-blocking sends, and timeouts on receives.
+// stream is a Work stream, or one run of a BatchedWork stream, with non-blocking sends, and timeouts on receives.
 type stream struct {
-	suite *suite
-	close context.CancelFunc
+	suite  *suite
+	method string
+	close  context.CancelFunc
 	// outgoing is large enough for every message of a check.
 	outgoing chan *proto.HostMessage
 	incoming chan *proto.PluginMessage // Closed when the stream ends; err then says why.
@@ -49,16 +51,40 @@ func (s *suite) open(ctx context.Context) (*stream, error) {
 		cancel()
 		return nil, s.callError("Work", err)
 	}
-	st := &stream{suite: s, close: cancel, outgoing: make(chan *proto.HostMessage, 16), incoming: make(chan *proto.PluginMessage)}
 	var sendMu sync.Mutex
 	send := func(message *proto.HostMessage) {
 		sendMu.Lock()
 		defer sendMu.Unlock()
 		_ = work.Send(message) // Recv sees any error.
 	}
-	s.tasks.Go(func() { st.write(ctx, send) })
-	s.tasks.Go(func() { st.read(ctx, work, send) })
+	st := &stream{suite: s, method: "Work", close: cancel}
+	st.start(ctx, send, work.Recv)
 	return st, nil
+}
+
+// openBatched opens a BatchedWork stream for one run.
+func (s *suite) openBatched(ctx context.Context) (*stream, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	limit := time.AfterFunc(s.Timeout, cancel)
+	client, err := multiplex.Open(ctx, s.plugin.Conn)
+	if !limit.Stop() {
+		return nil, fmt.Errorf("it accepted no new stream within %v", s.Timeout)
+	} else if err != nil {
+		cancel()
+		return nil, s.callError("BatchedWork", err)
+	}
+	run := client.NewRun()
+	send := func(message *proto.HostMessage) { _ = run.Send(ctx, message) } // Recv sees any error.
+	st := &stream{suite: s, method: "BatchedWork", close: cancel}
+	st.start(ctx, send, run.Recv)
+	return st, nil
+}
+
+func (st *stream) start(ctx context.Context, send func(*proto.HostMessage), receive func() (*proto.PluginMessage, error)) {
+	st.outgoing = make(chan *proto.HostMessage, 16)
+	st.incoming = make(chan *proto.PluginMessage)
+	st.suite.tasks.Go(func() { st.write(ctx, send) })
+	st.suite.tasks.Go(func() { st.read(ctx, send, receive) })
 }
 
 func (st *stream) write(ctx context.Context, send func(*proto.HostMessage)) {
@@ -74,7 +100,7 @@ func (st *stream) write(ctx context.Context, send func(*proto.HostMessage)) {
 
 // read receives the plugin's messages and passes them to st.incoming. It answers the scheduler
 // calls. Like the real host, it kills the process groups that remain after a run.
-func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send func(*proto.HostMessage)) {
+func (st *stream) read(ctx context.Context, send func(*proto.HostMessage), receive func() (*proto.PluginMessage, error)) {
 	groups := map[int32]bool{}
 	killGroups := func() {
 		for id := range groups {
@@ -86,7 +112,7 @@ func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send f
 	defer killGroups()
 	for {
 		var message *proto.PluginMessage
-		message, st.err = work.Recv()
+		message, st.err = receive()
 		if st.err != nil {
 			return
 		}
@@ -176,7 +202,7 @@ func (st *stream) next(ctx context.Context, timeout <-chan time.Time) (*proto.Pl
 		case errors.Is(st.err, io.EOF):
 			return nil, errors.New("it ended the stream; keep it open for the next Start")
 		}
-		return nil, st.suite.callError("Work", st.err)
+		return nil, st.suite.callError(st.method, st.err)
 	case <-timeout:
 		return nil, errTimeout
 	case <-ctx.Done():

@@ -22,6 +22,12 @@ class AttemptEnded(_message.Message):
     attempt_id: str
     def __init__(self, attempt_id: _Optional[str] = ...) -> None: ...
 
+class Batch(_message.Message):
+    __slots__ = ["frames"]
+    FRAMES_FIELD_NUMBER: _ClassVar[int]
+    frames: _containers.RepeatedCompositeFieldContainer[Frame]
+    def __init__(self, frames: _Optional[_Iterable[_Union[Frame, _Mapping]]] = ...) -> None: ...
+
 class Call(_message.Message):
     __slots__ = ["add_trigger", "attempt_ended", "checkpoint", "enqueue", "id", "list_jobs", "remove_trigger"]
     ADD_TRIGGER_FIELD_NUMBER: _ClassVar[int]
@@ -55,18 +61,20 @@ class DescribeRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class Description(_message.Message):
-    __slots__ = ["holds_lease", "job_types", "schema", "version", "watches_lifeline"]
+    __slots__ = ["holds_lease", "job_types", "schema", "serves_batched_work", "version", "watches_lifeline"]
     HOLDS_LEASE_FIELD_NUMBER: _ClassVar[int]
     JOB_TYPES_FIELD_NUMBER: _ClassVar[int]
     SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    SERVES_BATCHED_WORK_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     WATCHES_LIFELINE_FIELD_NUMBER: _ClassVar[int]
     holds_lease: bool
     job_types: _containers.RepeatedCompositeFieldContainer[JobType]
     schema: str
+    serves_batched_work: bool
     version: str
     watches_lifeline: bool
-    def __init__(self, version: _Optional[str] = ..., schema: _Optional[str] = ..., watches_lifeline: bool = ..., holds_lease: bool = ..., job_types: _Optional[_Iterable[_Union[JobType, _Mapping]]] = ...) -> None: ...
+    def __init__(self, version: _Optional[str] = ..., schema: _Optional[str] = ..., watches_lifeline: bool = ..., holds_lease: bool = ..., job_types: _Optional[_Iterable[_Union[JobType, _Mapping]]] = ..., serves_batched_work: bool = ...) -> None: ...
 
 class Enqueue(_message.Message):
     __slots__ = ["at", "inputs", "job", "key", "trigger"]
@@ -106,6 +114,16 @@ class Failure(_message.Message):
     unschedule: Failure.Unschedule
     veto: bool
     def __init__(self, message: _Optional[str] = ..., permanent: bool = ..., retry_after: _Optional[_Union[_duration_pb2.Duration, _Mapping]] = ..., veto: bool = ..., lease_expired: bool = ..., command_failed: bool = ..., memory_exceeded: bool = ..., unschedule: _Optional[_Union[Failure.Unschedule, str]] = ...) -> None: ...
+
+class Frame(_message.Message):
+    __slots__ = ["credit", "id", "message"]
+    CREDIT_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    credit: int
+    id: int
+    message: bytes
+    def __init__(self, id: _Optional[int] = ..., message: _Optional[bytes] = ..., credit: _Optional[int] = ...) -> None: ...
 
 class HostMessage(_message.Message):
     __slots__ = ["cancel", "reply", "start"]

@@ -1,0 +1,137 @@
+package multiplex
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+)
+
+// maxUrgentSize is the size of the largest frame that a run can send without waiting for room in the queue.
+const maxUrgentSize = 4 << 10
+
+// Handler receives the host's messages for one run, after its Start.
+type Handler interface {
+	// Handle must not block.
+	Handle(message *proto.HostMessage)
+}
+
+// StartFunc starts a run on another goroutine. It must not block.
+type StartFunc func(start *proto.Start, run *ServerRun) Handler
+
+// server is the plugin's end of a BatchedWork stream.
+type server struct {
+	ctx      context.Context
+	writer   *writer
+	startRun StartFunc
+
+	mu   sync.Mutex
+	runs map[uint64]*ServerRun
+}
+
+// Serve serves a stream until it ends. It calls startRun for each Start.
+func Serve(stream proto.Plugin_BatchedWorkServer, startRun StartFunc) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	s := &server{ctx: ctx, writer: startWriter(ctx, stream.Send), startRun: startRun, runs: map[uint64]*ServerRun{}}
+	for {
+		batch, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, frame := range batch.GetFrames() {
+			if err := s.handle(frame); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *server) handle(frame *proto.Frame) error {
+	message := new(proto.HostMessage)
+	if err := protobuf.Unmarshal(frame.GetMessage(), message); err != nil {
+		return err
+	}
+	if start := message.GetStart(); start != nil {
+		r := s.addRun(frame.GetId())
+		r.handler = s.startRun(start, r)
+		return nil
+	}
+	r := s.findRun(frame.GetId())
+	switch {
+	case r == nil: // The host sent the frame before it received the run's result.
+	case frame.GetCredit() > 0:
+		r.window.Add(int64(frame.GetCredit()))
+		notify(r.credited)
+	default:
+		r.handler.Handle(message)
+	}
+	return nil
+}
+
+func (s *server) addRun(id uint64) *ServerRun {
+	r := &ServerRun{server: s, id: id, credited: make(chan struct{}, 1)}
+	r.window.Store(proto.RunWindow)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.runs[id] = r
+	return r
+}
+
+func (s *server) findRun(id uint64) *ServerRun {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.runs[id]
+}
+
+func (s *server) removeRun(id uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.runs, id)
+}
+
+// ServerRun is the plugin's end of one run.
+type ServerRun struct {
+	server *server
+	id     uint64
+	// handler is used only by the goroutine that reads the stream.
+	handler Handler
+	// window is how many more bytes the run may send.
+	window   atomic.Int64
+	credited chan struct{}
+}
+
+// Context returns a context that ends when the stream ends.
+func (r *ServerRun) Context() context.Context { return r.server.ctx }
+
+// Send queues a copy of a message. It waits while the run's window is used up. Only one goroutine
+// may call it at a time. A Result must be the run's last message.
+func (r *ServerRun) Send(message *proto.PluginMessage) error {
+	s := r.server
+	if message.GetResult() != nil {
+		defer s.removeRun(r.id)
+	}
+	frame, err := newFrame(r.id, message)
+	if err != nil {
+		return err
+	}
+	for r.window.Load() <= 0 {
+		select {
+		case <-r.credited:
+		case <-s.ctx.Done():
+			return s.ctx.Err()
+		}
+	}
+	r.window.Add(-int64(frameSize(frame)))
+	if message.GetOutput() == nil && frameSize(frame) <= maxUrgentSize {
+		return s.writer.writeUrgent(frame)
+	}
+	return s.writer.write(s.ctx, frame)
+}

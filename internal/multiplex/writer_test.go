@@ -1,0 +1,95 @@
+package multiplex
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"testing"
+	"testing/synctest"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+)
+
+// blockedWriter returns a writer that is sending frame 1, which takes the whole queue. Each send
+// blocks until the test receives the ids of the batch's frames.
+func blockedWriter(ctx context.Context) (*writer, <-chan []uint64) {
+	batches := make(chan []uint64)
+	w := startWriter(ctx, func(batch *proto.Batch) error {
+		var ids []uint64
+		for _, frame := range batch.GetFrames() {
+			ids = append(ids, frame.GetId())
+		}
+		select {
+		case batches <- ids:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+	_ = w.write(ctx, frameOf(1, proto.MaxMessage)) // The queue is empty, so this cannot fail.
+	synctest.Wait()
+	return w, batches
+}
+
+func frameOf(id uint64, size int) *proto.Frame {
+	return &proto.Frame{Id: id, Message: make([]byte, size)}
+}
+
+// startWrite returns when the write has finished or is waiting for room.
+func startWrite(ctx context.Context, w *writer, frame *proto.Frame) <-chan error {
+	result := make(chan error, 1)
+	go func() { result <- w.write(ctx, frame) }()
+	synctest.Wait()
+	return result
+}
+
+func wantBatches(t *testing.T, batches <-chan []uint64, want ...[]uint64) {
+	t.Helper()
+	for _, ids := range want {
+		if got := <-batches; !slices.Equal(got, ids) {
+			t.Errorf("got a batch with the frames %v, want %v", got, ids)
+		}
+	}
+}
+
+func TestUrgentFramesPassThoseThatWaitForRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, batches := blockedWriter(t.Context())
+		startWrite(t.Context(), w, frameOf(2, proto.MaxMessage))
+		startWrite(t.Context(), w, frameOf(3, 10))
+		if err := errors.Join(w.writeUrgent(frameOf(4, 10)), w.writeUrgent(frameOf(5, 10))); err != nil {
+			t.Fatal(err)
+		}
+		wantBatches(t, batches, []uint64{1}, []uint64{4, 5}, []uint64{2}, []uint64{3})
+	})
+}
+
+func TestFrameIsNotSentAfterItsWriteFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, batches := blockedWriter(t.Context())
+		ctx, cancel := context.WithCancel(t.Context())
+		cancelled := startWrite(ctx, w, frameOf(2, 10))
+		startWrite(t.Context(), w, frameOf(3, 10))
+		cancel()
+		if err := <-cancelled; !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v, want the context's error", err)
+		}
+		wantBatches(t, batches, []uint64{1}, []uint64{3})
+	})
+}
+
+func TestWaitingWritesFailWhenTheStreamEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		streamCtx, endStream := context.WithCancel(t.Context())
+		w, _ := blockedWriter(streamCtx)
+		first := startWrite(t.Context(), w, frameOf(2, proto.MaxMessage))
+		second := startWrite(t.Context(), w, frameOf(3, proto.MaxMessage))
+		endStream()
+		for _, result := range []<-chan error{first, second} {
+			if err := <-result; !errors.Is(err, io.EOF) {
+				t.Errorf("got %v, want io.EOF", err)
+			}
+		}
+	})
+}
