@@ -88,6 +88,8 @@ func split[T any](items []T, test func(*T) bool) (passed, failed []T) {
 	case len(items):
 		return items, nil
 	}
+	passed = make([]T, 0, count)
+	failed = make([]T, 0, len(items)-count)
 	for i := range items {
 		if test(&items[i]) {
 			passed = append(passed, items[i])
