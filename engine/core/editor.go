@@ -302,7 +302,7 @@ func (e *editor) removeTrigger(t *trigger) {
 // deleteTrigger removes an added trigger permanently.
 func (e *editor) deleteTrigger(t *trigger) {
 	e.changes.add(event.TriggerRemoved, t.Job, t.Label())
-	t.SkipRemovedThrough(e.Now)
+	t.SkipRemovedThrough(cursor.Later(e.Now, cursor.JustBefore(t.RemovedAt))) // The clock may have been set back.
 	e.triggers.forget(t)
 }
 
