@@ -120,6 +120,7 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	}
 	v.NextRequest = j.nextRequest()
 	j.addRows(&v)
+	v.FirstWakeAt = j.firstWakeAt()
 	if j.hasOrphans() {
 		v.Orphans = new(j.orphans())
 	}
@@ -166,6 +167,16 @@ func (j *job) nextPagedFire() (next time.Time) {
 		}
 	}
 	return next
+}
+
+// firstWakeAt returns a lower bound for the stored WakeAt of the job's paged triggers, or zero.
+func (j *job) firstWakeAt() time.Time {
+	rows := j.rowsOrEmpty()
+	first := rows.triggerPager.nextAt
+	for t := range rows.triggers.all() {
+		first = cursor.EarliestSet(first, t.Paging.WakeAt)
+	}
+	return first
 }
 
 func nextFire(j *job) time.Time {

@@ -135,6 +135,8 @@ type JobView struct {
 	// NextFire is the earliest next time of the triggers that will run. Without Query.NoTriggers, it covers only the
 	// paged triggers.
 	NextFire time.Time
+	// FirstWakeAt is a lower bound for the WakeAt of the job's paged triggers, or zero.
+	FirstWakeAt time.Time
 	Triggers []TriggerView
 	// Data and State are set only when a single job is asked for. The references in Data are unresolved.
 	Data  *data.Value

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const customerJobs = `jobs:
@@ -321,5 +323,27 @@ func TestRequestsAreFoundByKey(t *testing.T) {
 		_, err := s.Cancel(ctx, client.CancelRequest{Job: job, Key: "wanted"})
 		must(t, err)
 		check(client.CauseCancelled)
+	}
+}
+
+// dueFilterLog notes where each read of due triggers starts.
+type dueFilterLog struct {
+	store.Store
+	starts []time.Time
+}
+
+func (l *dueFilterLog) DueTriggers(ctx context.Context, filter store.DueFilter) ([]model.Position, error) {
+	l.starts = append(l.starts, filter.After.At)
+	return l.Store.DueTriggers(ctx, filter)
+}
+
+func TestAStatusDoesNotSearchBeforeTheFirstPagedTrigger(t *testing.T) {
+	_, l := withCustomers(t, 110)
+	log := &dueFilterLog{Store: l.node.Store}
+	s := service.New(service.Options{Scheduler: l, Store: log, Config: func() *config.Config { return l.cfg }})
+	_, err := s.Status(t.Context(), func() (health engine.Health) { return health })
+	must(t, err)
+	if want := march(1).Add(time.Hour); len(log.starts) == 0 || !log.starts[0].Equal(want) {
+		t.Errorf("the reads start at %v, want %v", log.starts, want)
 	}
 }

@@ -138,6 +138,10 @@ func (s *Service) addDueTriggers(ctx context.Context, job *model.JobView, now ti
 	}
 	var earliest []time.Time
 	var size rowCounter
+	if dueFrom.Before(job.FirstWakeAt) {
+		// Until PostgreSQL has vacuumed its index, that has an entry for each trigger that has run.
+		dueFrom = job.FirstWakeAt
+	}
 	filter := store.DueFilter{Job: job.Key, After: model.WakeCursor{At: dueFrom}}
 	for size.scanned < limit {
 		filter.Until = remaining.Until

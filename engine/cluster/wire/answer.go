@@ -172,6 +172,7 @@ type jobView struct {
 	Unfinished          int             `json:"Unfinished,omitzero"`
 	NextRequest         time.Time       `json:"NextRequest,omitzero"`
 	NextFire            time.Time       `json:"NextFire,omitzero"`
+	FirstWakeAt         time.Time       `json:"FirstWakeAt,omitzero"`
 	Triggers            []TriggerView   `json:"Triggers,omitzero"`
 	Data                *data.Value     `json:"Data,omitzero"`
 	State               json.RawMessage `json:"State,omitzero"`
