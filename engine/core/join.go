@@ -261,9 +261,15 @@ func (p *joinPass) expire(row *joinRow) {
 	}
 }
 
-// keptSince returns the time from which history.keep counts for the row. Its scheduled time is the later one only if
-// the clock was ahead.
-func (row *joinRow) keptSince() time.Time { return cursor.Later(row.UpdatedAt, row.At) }
+// keptSince returns the time from which history.keep counts for the row. That is UpdatedAt, unless the clock was ahead.
+// If such a clock becomes trusted, the rows from that period must not expire at once.
+func (row *joinRow) keptSince() time.Time {
+	since := cursor.Later(row.UpdatedAt, row.At)
+	if row.Used {
+		since = cursor.Later(since, row.CheckedAt)
+	}
+	return since
+}
 
 func (s *step) writeJoinRow(row model.JoinRow) {
 	s.batch.Changes.Joins = append(s.batch.Changes.Joins, row)

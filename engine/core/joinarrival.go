@@ -19,13 +19,14 @@ func (s *step) reportToJoins(record *model.Run) *model.JoinArrival {
 		return nil
 	}
 	// A timer that is cancelled before its time is no outcome for that time.
-	isRequest := record.TriggerID == 0 && record.Detail != nil
-	cancelledEarly := isRequest && record.StartedAt.IsZero() && record.ScheduledAt.After(s.Now)
+	isRequest := record.TriggerID == 0 && record.Reason != event.ReasonUpstream
+	cancelledEarly := isRequest && record.Detail != nil && record.StartedAt.IsZero() && record.ScheduledAt.After(s.Now)
 	if _, feeds := s.Config.FeedsJoin(record.Job); !feeds || cancelledEarly {
 		return nil
 	}
 	arrival := &model.JoinArrival{
 		Job: record.Job, Partition: record.Partition, Status: record.Status, Reason: record.Reason, LastAt: record.LastAt, Count: record.Count,
+		IsRequest: isRequest,
 	}
 	s.Ledger.LastJoin++
 	// The number is padded, so that arrivals are read in the order in which they were written.
@@ -160,7 +161,7 @@ func (p *joinPass) updateRow(row *joinRow, target *joinTarget, arrival *model.Jo
 		return
 	}
 	notRun := arrival.Status == model.Missed || arrival.Status == model.Skipped && arrival.Reason != event.ReasonNothingToDo
-	row.Ran = row.Ran || !notRun
+	row.Ran = row.Ran || !notRun || arrival.IsRequest
 	partition := ""
 	if target.parent.AllPartitions {
 		partition = target.source.partition

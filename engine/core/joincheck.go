@@ -295,6 +295,7 @@ func (p *joinPass) start(c *joinCheck) {
 		// If all the successes are from before a restore, the lost commits may have started the follower.
 		cause.maybeHandled = cause.maybeHandled && row.Restores < p.Ledger.Corrections.Restores
 		row.Used = true
+		row.CheckedAt = p.Now
 		row.JoinSuccess = model.JoinSuccess{}
 		row.Done = nil
 		row.Failures = nil

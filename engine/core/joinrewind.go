@@ -27,6 +27,7 @@ func (c *clockWatcher) withdrawSkippedJoin(record *model.Run, rewoundTo time.Tim
 
 // rewind updates a row that was stored before the clock jumped back. The parameter is the current trusted time.
 func (row *joinRow) rewind(trusted time.Time) {
+	row.CheckedAt = cursor.Earlier(row.CheckedAt, trusted)
 	// If the wrong clock had become trusted, the row cannot tell which of its times were in the future.
 	if !row.Open && (!row.Ran || row.UpdatedAt.After(trusted)) {
 		// The follower's record may have been withdrawn.

@@ -73,7 +73,7 @@ func (t *trigger) ReportGap(gap *model.Gap, first time.Time, count int64) {
 	t.step.emitGap(model.PartitionKey(t.Job, t.Partition), t.Label(), gap, first, count)
 	t.step.reportToJoins(&model.Run{
 		Job: t.job.root().Key, Partition: cmp.Or(t.Partition, t.job.partitionName()),
-		ScheduledAt: first, LastAt: gap.Last, Count: count, Status: gap.Status, Reason: gap.Reason,
+		TriggerID: t.ID, ScheduledAt: first, LastAt: gap.Last, Count: count, Status: gap.Status, Reason: gap.Reason,
 	})
 	t.step.countDowntimeMisses(t.job.root().Key, gap, count)
 }

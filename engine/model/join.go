@@ -81,6 +81,8 @@ type JoinArrival struct {
 	// The outcome covers Count scheduled times, from the row's At to LastAt.
 	LastAt time.Time `json:"last_at"`
 	Count  int64     `json:"count"`
+	// IsRequest means that the outcome is that of a request. Its record stays if the clock jumps back.
+	IsRequest bool `json:"is_request,omitempty"`
 	// JoinSuccess is set only if the run succeeded.
 	JoinSuccess
 	// Omitted is set if the run's inputs were left in the store to save memory. Before the commit, Inputs gets those that
@@ -118,7 +120,7 @@ type JoinParent struct {
 	Failures map[string]string `json:"failures,omitempty"`
 	// NothingToDo means that a run had nothing to do.
 	NothingToDo bool `json:"nothing_to_do,omitempty"`
-	// Ran means that the row has the outcome of a run. Unlike a missed or skipped time, it stays if the clock jumps back.
+	// Ran means that the row has the outcome of a run or a request. Unlike a missed or skipped time, it stays if the clock jumps back.
 	Ran bool `json:"ran,omitempty"`
 	// Range is set if later times were missed or skipped together with this one.
 	Range *JoinRange `json:"range,omitempty"`
@@ -131,7 +133,8 @@ type JoinParent struct {
 	GroupedAt time.Time `json:"grouped_at,omitzero"`
 	// Used means that the success has started the follower. It cannot do so again.
 	Used bool `json:"used,omitempty"`
-	// WaitingFor describes the parents that were missing at CheckedAt, for display.
+	// WaitingFor describes the parents that were missing at CheckedAt, for display. If Used is set, CheckedAt is when the
+	// follower was started. It is a time of the wall clock.
 	WaitingFor string    `json:"waiting_for,omitempty"`
 	CheckedAt  time.Time `json:"checked_at,omitzero"`
 	// UpdatedAt is Ledger.TrustedTime at the latest arrival. Rewinds is Corrections.Rewinds at that time.

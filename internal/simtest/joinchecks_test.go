@@ -190,7 +190,11 @@ func (c *checker) checkJoinStart(record *model.Run) {
 	}
 	j.fired[at] = c.now()
 	j.firedAt[at.at] = true
-	if missing := c.missingParent(at); missing != "" && j.after.Within == 0 && c.isWithinLog(at.at) && !c.mayHaveNewPartition(missing, at.at) {
+	missing := c.missingParent(at)
+	if j.def.PartitionBy != "" && c.missingParent(jobTime{at: at.at}) == "" {
+		missing = "" // The parents' runs began before an edit gave them partitions, and an input names the partition.
+	}
+	if missing != "" && j.after.Within == 0 && c.isWithinLog(at.at) && !c.mayHaveNewPartition(missing, at.at) {
 		c.fail("the join of %s fired for %s without a success of %s", record.PartitionKey(), record.ScheduledAt, missing)
 	}
 	c.checkJoinResults(record, at.job)
@@ -244,6 +248,11 @@ func (c *checker) checkJoinFired(commit int) {
 
 // mayLoseJoinRecord reports whether the join may have no record for a parent's record, now that the clock has jumped back.
 func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
+	// The join stops checking a time once the trusted time has passed it. The clock can be corrected to before that.
+	at := c.records[id].LastAt
+	if at.After(c.now()) && !at.After(c.clock.Add(-c.trustedLag)) {
+		return true
+	}
 	// After history.keep, the engine trusts a clock that is ahead. Its open joins then wait for that clock's time.
 	return c.mayExpire() && c.endCommittedAt[id].After(c.now())
 }
