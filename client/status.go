@@ -45,7 +45,8 @@ type Status struct {
 	Paused []Job `json:"paused"`
 	// Running are the runs that are running or retrying, oldest first.
 	Running []Run `json:"running"`
-	// Next are the triggers with the earliest scheduled times, so blocked ones come first.
+	// Next are the triggers with the earliest scheduled times, so blocked ones come first. The list also has the requests
+	// and retries that wait for a missing node. Their Timed is false.
 	Next  []Trigger `json:"next"`
 	Pools []Pool    `json:"pools"`
 	// Limits has all the named limits.

@@ -110,7 +110,7 @@ func (c *clockWatcher) rewindJob(j *job) {
 			c.saveJob(j)
 		}
 	}
-	if j.partition != nil && j.partition.nodeLeft != nil && j.partition.nodeLeft.timer.heap != nil {
+	if j.partition != nil && j.waitsForLeftNode() {
 		c.timers.sleepUntil(j.partition.nodeLeft, j.RemovedAt.Add(c.Config.Scheduler.MisfireThreshold))
 	}
 	for _, r := range j.runs {

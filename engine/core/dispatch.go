@@ -305,6 +305,9 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 		d.triggers.resetTimer(t) // The clock was set back.
 		return
 	}
+	if !t.describesJob() && t.upcoming.heap == nil {
+		t.touch() // It is in the index of upcoming times only while it waits.
+	}
 	t.MissAllButLatest()
 	t.WaitReason, t.WaitDetail = d.whyWaiting(&t.waiter)
 	if !d.Ledger.Standby {

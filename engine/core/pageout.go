@@ -254,6 +254,9 @@ func (s *rowSaver) planPartition(p *job) (wakeAt time.Time, evict bool) {
 	if !parent.active() && p.Paging != nil {
 		wakeAt = cursor.EarliestSet(wakeAt, p.Paging.WakeAt) // Its deadline is not known without a definition.
 	}
+	if p.waitsForLeftNode() {
+		return wakeAt, false // The overview lists its work.
+	}
 	return wakeAt, !isDue || !p.partition.kept && !isContender && s.rows.isCrowded(parent)
 }
 

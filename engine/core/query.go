@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -129,7 +128,7 @@ func (r *reader) addToPage(j *job, q *model.Query, a *model.Answer) (cost int) {
 		a.Keys = append(a.Keys, j.Key)
 	default:
 		a.Jobs = append(a.Jobs, r.viewJob(j, q, false))
-		return viewCost + int(j.triggers.size)*(viewCost+q.Times)
+		return viewCost + int(j.triggers.size)*(viewCost+q.Times) + len(j.fanOut())
 	}
 	return 0
 }
@@ -218,11 +217,7 @@ func (r *reader) overview() *model.Overview {
 	for _, j := range jobs.indexes[flagHasOrphans].page("", maxOverviewItems) {
 		o.Orphans = append(o.Orphans, j.orphans())
 	}
-	upcoming := r.triggers.upcoming.first(maxOverviewItems)
-	slices.SortStableFunc(upcoming, func(a, b *trigger) int { return cmp.Or(a.Next.Compare(b.Next), strings.Compare(a.Job, b.Job)) })
-	for _, t := range upcoming {
-		o.Next = append(o.Next, model.UpcomingTrigger{Job: t.job.root().Key, TriggerView: viewTrigger(t, noTimes)})
-	}
+	o.Next = r.listUpcoming()
 	for _, run := range r.runs.byAge.first(maxOverviewItems) {
 		o.Runs = append(o.Runs, run.record)
 	}

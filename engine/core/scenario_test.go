@@ -52,6 +52,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	notes               from now on, events are shown with their own summaries
 //	alerts              from now on, the event of each listener's run is shown
 //	status              the stuck runs, the undelivered alerts and the last outage
+//	waiting             the work that the overview lists as waiting, and the wait reasons in the list of jobs
 //	notice KIND NODE [PLUGIN]  a node raises an event outside the core
 //	orphans             the work that cannot run
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale, =PLUGIN or =role:LABEL
@@ -182,6 +183,8 @@ func (s *scenario) do(command string, args []string) {
 		s.notes = true
 	case "alerts":
 		s.alerts = true
+	case "waiting":
+		s.printWaiting()
 	case "status":
 		s.printAlertStatus()
 	case "notice":

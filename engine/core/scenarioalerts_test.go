@@ -56,3 +56,18 @@ func (s *scenario) addNotice(args []string) {
 	in := s.node.Inputs()
 	in.ExternalEvents = append(in.ExternalEvents, e)
 }
+
+func (s *scenario) printWaiting() {
+	for _, t := range s.node.Answer(model.Query{Overview: true}).Overview.Next {
+		if t.WaitReason != "" {
+			s.printLine(event.Subject(t.Job, t.Partition), "since", short(t.Next), string(t.WaitReason), t.WaitMessage)
+		}
+	}
+	for _, job := range s.node.Answer(model.Query{List: true}).Jobs {
+		for _, t := range job.Triggers {
+			if t.WaitReason != "" {
+				s.printLine("listed:", job.Key, string(t.WaitReason))
+			}
+		}
+	}
+}

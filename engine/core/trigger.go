@@ -94,6 +94,14 @@ func (t *trigger) touch() {
 	}
 }
 
+// describesJob reports whether listings show the trigger as its job's own. Of a job's partitions, they show only one.
+func (t *trigger) describesJob() bool {
+	return t.job.partition == nil || t.job == t.job.root().rows.representative
+}
+
+// isWaiting reports whether the trigger is due and cannot start.
+func (t *trigger) isWaiting() bool { return t.waiter.queued.heap != nil }
+
 func (t *trigger) paged() bool { return t.Paging != nil }
 
 // set returns the set that the trigger is in.
@@ -256,8 +264,7 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 
 // reindex updates the upcoming index and the job's counts for a trigger that the step has changed.
 func (tt *triggerTable) reindex(t *trigger) {
-	isListed := t.job.partition == nil || t.job == t.job.root().rows.representative
-	if t.willRun() && isListed {
+	if t.willRun() && (t.describesJob() || t.isWaiting()) {
 		tt.upcoming.put(&t.upcoming, rank{at: t.Next.UnixMilli(), tieBreak: int64(t.ID)})
 	} else {
 		t.upcoming.remove()

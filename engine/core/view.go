@@ -107,8 +107,7 @@ func (j *job) nextRequest() time.Time {
 	if !j.active() || j.requests == nil || len(j.requests.window) == 0 {
 		return time.Time{}
 	}
-	first := &j.requests.window[0]
-	return cursor.Later(first.DueAt, first.ScheduledAt)
+	return j.requests.window[0].ExpectedAt()
 }
 
 // viewJob describes a job. If detailed is set, it includes removed triggers, and each trigger's Excluded, Before and After.
@@ -201,8 +200,10 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 		case j.partition != nil && t.job != j && t.Partition != j.partition.name:
 		case detailed:
 			views = append(views, viewDetailedTrigger(t, &limiter))
+			j.showWaitingPartition(t, &views[len(views)-1])
 		case !t.Removed() || t.orphaned():
 			views = append(views, limiter.view(t))
+			j.showWaitingPartition(t, &views[len(views)-1])
 		}
 	}
 	if j.active() {
@@ -215,6 +216,21 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 		}
 	}
 	return views
+}
+
+// showWaitingPartition is for a trigger of the job's representative partition. If that trigger is not waiting, the view
+// gets the wait reason of the first partition in which it is.
+func (j *job) showWaitingPartition(t *trigger, v *model.TriggerView) {
+	if t.job == j || t.job != j.rowsOrEmpty().representative || t.isWaiting() {
+		return
+	}
+	for _, p := range j.fanOut() {
+		if sibling := p.triggerLike(t); sibling != nil && sibling.isWaiting() {
+			v.WaitReason = sibling.WaitReason
+			v.WaitMessage = sibling.WaitMessage(sibling.WaitReason)
+			return
+		}
+	}
 }
 
 func viewDetailedTrigger(t *trigger, limiter *timesLimiter) model.TriggerView {
@@ -285,7 +301,7 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		v.Priority = t.Def.Priority
 		v.Jitter = t.Def.Jitter
 	}
-	if t.waiter.queued.heap != nil {
+	if t.isWaiting() {
 		v.WaitReason = t.WaitReason
 		v.WaitMessage = t.WaitMessage(t.WaitReason)
 	}

@@ -68,6 +68,15 @@ func (r *Run) End(status Status, reason event.Reason, finishedAt time.Time) {
 	r.FinishedAt = finishedAt
 }
 
+// ExpectedAt returns when a queued request or a retry is expected to start. DueAt alone is not that time, because it
+// can be moved into the past to put a request first in its queue.
+func (r *Run) ExpectedAt() time.Time {
+	if r.ScheduledAt.After(r.DueAt) {
+		return r.ScheduledAt
+	}
+	return r.DueAt
+}
+
 // CancelledBeforeStart reports whether the request was cancelled before it started. Its Key can then be used again.
 func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
 

@@ -74,7 +74,9 @@ type Overview struct {
 	PausedJobs []JobView
 	// Runs are the unfinished runs, oldest first.
 	Runs []Run
-	// Next lists the triggers with the earliest next scheduled times. Triggers that are due and waiting come first.
+	// Next lists the triggers with the earliest next scheduled times. Triggers that are due and waiting come first. A
+	// trigger is listed for each partition in which it waits. The list also has the requests and retries that wait for a
+	// missing node. Their HasSchedule is false.
 	Next []UpcomingTrigger
 }
 

@@ -128,25 +128,33 @@ func (s callerScheduler) Ask(ctx context.Context, query model.Query) (model.Answ
 	return answer, err
 }
 
+// These replace the messages that name other jobs.
+const (
+	poolFull  = "no slot is free"
+	limitFull = "one of its limits had no room"
+)
+
 // hideOtherJobs removes the names of the jobs that fill a job's pool or hold its limits.
 func hideOtherJobs(job *model.JobView) {
-	const poolFull = "no slot is free"
 	if job.PoolFull != "" {
 		job.PoolFull = poolFull
 	}
-	const limitFull = "one of its limits had no room"
 	if job.LimitFull != "" {
 		job.LimitFull = limitFull
 	}
 	for i := range job.Triggers {
-		switch t := &job.Triggers[i]; {
-		case t.WaitReason == event.ReasonLimit:
-			t.WaitMessage = limitFull
-		case t.WaitMessage != "" && t.WaitReason != event.ReasonNoNode:
-			t.WaitMessage = poolFull
-		}
+		hideWaitMessage(&job.Triggers[i])
 	}
 	hideErrors(job.Runs)
+}
+
+func hideWaitMessage(t *model.TriggerView) {
+	switch {
+	case t.WaitReason == event.ReasonLimit:
+		t.WaitMessage = limitFull
+	case t.WaitMessage != "" && t.WaitReason != event.ReasonNoNode:
+		t.WaitMessage = poolFull
+	}
 }
 
 // overview summarizes the jobs in the caller's scope. It copies the general fields one by one, so that a new field is
@@ -164,6 +172,12 @@ func (s callerScheduler) overview(ctx context.Context) (model.Answer, error) {
 	for i := range answer.Jobs {
 		addToOverview(o, &answer.Jobs[i])
 	}
+	// A job's view has neither its requests that wait for a node, nor the times at which its partitions began to wait.
+	for _, waiting := range whole.Overview.Next {
+		if waiting.WaitReason != "" && (!waiting.HasSchedule || waiting.Partition != "") {
+			addWaiting(o, waiting, answer.Jobs)
+		}
+	}
 	slices.SortFunc(o.Runs, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	slices.SortStableFunc(o.Next, func(a, b model.UpcomingTrigger) int { return a.Next.Compare(b.Next) })
 	slices.SortStableFunc(o.FailingJobs, func(a, b model.JobView) int { return b.Last.At.Compare(a.Last.At) })
@@ -173,6 +187,20 @@ func (s callerScheduler) overview(ctx context.Context) (model.Answer, error) {
 	answer.Jobs = nil
 	answer.Overview = o
 	return answer, nil
+}
+
+// addWaiting adds an entry of the whole overview's Next, if it belongs to one of the jobs. The entry replaces the one that
+// stands for all the job's partitions.
+func addWaiting(o *model.Overview, waiting model.UpcomingTrigger, jobs []model.JobView) {
+	if !slices.ContainsFunc(jobs, func(job model.JobView) bool { return job.Key == waiting.Job }) {
+		return
+	}
+	hideWaitMessage(&waiting.TriggerView)
+	o.Next = slices.DeleteFunc(o.Next, func(t model.UpcomingTrigger) bool {
+		samePartition := t.Partition == "" || t.Partition == waiting.Partition
+		return waiting.HasSchedule && t.HasSchedule && t.Job == waiting.Job && t.Label == waiting.Label && samePartition
+	})
+	o.Next = append(o.Next, waiting)
 }
 
 func addToOverview(o *model.Overview, job *model.JobView) {

@@ -25,10 +25,7 @@ func (s *Service) tryAddPagedRequests(ctx context.Context, jobs []model.JobView)
 			return
 		}
 		for k := range requests {
-			at := requests[k].DueAt
-			if requests[k].ScheduledAt.After(at) {
-				at = requests[k].ScheduledAt
-			}
+			at := requests[k].ExpectedAt()
 			if job.NextRequest.IsZero() || at.Before(job.NextRequest) {
 				job.NextRequest = at
 			}

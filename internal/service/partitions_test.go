@@ -269,3 +269,15 @@ func TestWhyFollowsTheParentsPartitionWithTheSameName(t *testing.T) {
 		}
 	}
 }
+
+func TestAScopedStatusListsOnlyItsOwnRequestsThatWaitForANode(t *testing.T) {
+	l := startLeader(t, "jobs:\n- {name: mine, command: x, run_on: {role: db}}\n- {name: other, command: x, run_on: {role: db}}\n")
+	_, err := l.Do(t.Context(), model.Command{Verb: model.DoTrigger, Job: "mine"}, model.Command{Verb: model.DoTrigger, Job: "other"})
+	must(t, err)
+	ctx := service.WithCaller(t.Context(), &service.Caller{Scope: model.Scope{"mine"}, IsListener: func(string) bool { return false }})
+	status, err := l.service().Status(ctx, func() engine.Health { return engine.Health{} })
+	must(t, err)
+	if len(status.Next) != 1 || status.Next[0].Job != "mine" || status.Next[0].Held != "no-node" {
+		t.Errorf("the status lists %+v", status.Next)
+	}
+}

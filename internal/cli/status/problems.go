@@ -158,13 +158,24 @@ func (p *page) waiting() {
 	}
 	table := p.table("WAITING", "DUE", "REASON", "BLOCKED BY")
 	for _, t := range first(blocked, maxRows) {
-		table.Add(show.Yellow, triggerTitle(&t), p.when(t.NextAt), string(t.Held), show.Brief(t.HeldBy))
+		table.Add(show.Yellow, waitingTitle(&t), p.when(t.NextAt), string(t.Held), show.Brief(t.HeldBy))
 	}
 	p.section(table, len(blocked))
-	p.hint("see what it is waiting for", "why", blocked[0].Job)
+	why := []string{"why", blocked[0].Job}
+	if blocked[0].Partition != "" {
+		why = append(why, "--partition", blocked[0].Partition)
+	}
+	p.hint("see what it is waiting for", why...)
 	if blocker := p.blockerOf(&blocked[0]); blocker != nil {
 		p.hint("cancel the run of "+blocker.Job+" that blocks it", "cancel", blocker.Run)
 	}
+}
+
+// waitingTitle is like triggerTitle, and also names the partition that waits.
+func waitingTitle(t *client.Trigger) string {
+	inPartition := *t
+	inPartition.Job = event.Subject(t.Job, t.Partition)
+	return triggerTitle(&inPartition)
 }
 
 // blockerOf returns the oldest run that blocks a trigger, or nil if that is not certain.

@@ -55,6 +55,16 @@ func TestTheHolderOfALockIsNamed(t *testing.T) {
 	}
 }
 
+func TestARequestThatWaitsForANodeIsShown(t *testing.T) {
+	got := render(t, `{"now": "2027-03-01T03:20:00Z", "counts": {"queued": 1}, "next": [{"job": "rotate", "trigger": "manual", "partition": "web-2",
+		"next_at": "2027-03-01T03:15:00Z", "held": "no-node", "held_by": "the node web-2 has left"}]}`, false)
+	for _, want := range []string{"waiting to start", "rotate[web-2]:manual  5m ago  no-node", "sidereal why rotate --partition web-2"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("it does not print %q:\n%s", want, got)
+		}
+	}
+}
+
 func TestAReadOnlyCallerIsToldWhichCommandsNeedAnotherToken(t *testing.T) {
 	got := render(t, `{"read_only": true, "failing": [{"job": "backup", "last": {"run": "1c9k2v0q7m3f2", "reason": "error"}}]}`, false)
 	if !strings.Contains(got, "failed:  sidereal logs") || !strings.Contains(got, "with a token that can make changes:  sidereal rerun") {
