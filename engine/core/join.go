@@ -152,6 +152,8 @@ type joinRow struct {
 	changed bool
 	// previouslyRecordedThrough is what recordedThrough returned before this step gave the row a longer Range.
 	previouslyRecordedThrough time.Time
+	// shorterRanges are the ranges that arrived in this step, and that Range has replaced or already included.
+	shorterRanges []model.JoinRange
 }
 
 // apply handles the due rows. It must be called before the step changes any job's definition or partitions, because

@@ -149,13 +149,8 @@ func (p *joinPass) applyArrival(stored *model.JoinRow) {
 
 // updateRow applies an outcome to a parent's row. A success is never replaced by another kind of outcome.
 func (p *joinPass) updateRow(row *joinRow, target *joinTarget, arrival *model.JoinArrival) {
-	if arrival.Count > 1 && (row.Range == nil || arrival.LastAt.After(row.Range.LastAt)) {
-		row.previouslyRecordedThrough = row.recordedThrough()
-		longer := &model.JoinRange{LastAt: arrival.LastAt, Count: arrival.Count, Outcome: target.source.outcome}
-		if row.Range != nil {
-			longer.Uncovered = row.Range.Uncovered
-		}
-		row.Range = longer
+	if arrival.Count > 1 {
+		row.addRange(model.JoinRange{LastAt: arrival.LastAt, Count: arrival.Count, Outcome: target.source.outcome})
 	}
 	if row.Used {
 		return
@@ -183,6 +178,23 @@ func (p *joinPass) updateRow(row *joinRow, target *joinTarget, arrival *model.Jo
 	if partition != "" && !done {
 		row.Done = slices.Insert(row.Done, i, partition)
 	}
+}
+
+// addRange applies a range that begins at the row's time. The row keeps only its longest range.
+func (row *joinRow) addRange(added model.JoinRange) {
+	old := row.Range
+	if old != nil && !added.LastAt.After(old.LastAt) {
+		row.shorterRanges = append(row.shorterRanges, added)
+		return
+	}
+	row.previouslyRecordedThrough = row.recordedThrough()
+	if old != nil {
+		added.Uncovered = old.Uncovered
+	}
+	if old != nil && !old.Recorded {
+		row.shorterRanges = append(row.shorterRanges, *old)
+	}
+	row.Range = &added
 }
 
 func (p *joinPass) addSuccess(row *joinRow, target *joinTarget, success model.JoinSuccess) {

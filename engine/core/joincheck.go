@@ -182,6 +182,7 @@ func (p *joinPass) checkAll() {
 		if r := c.row.Range; r != nil && !r.Recorded {
 			p.skipRange(c)
 		}
+		p.skipEndsOfShorterRanges(c)
 		if c.row.Open {
 			p.decide(c)
 		}

@@ -109,3 +109,23 @@ func (p *joinPass) laterRowsRecordedThrough(c *joinCheck, at time.Time) (last ti
 	}
 	return last
 }
+
+// skipEndsOfShorterRanges records the last time of each shorter range of the checked row, if no record covers that time.
+// That can happen if the shorter range is from another of the parent's schedules.
+func (p *joinPass) skipEndsOfShorterRanges(c *joinCheck) {
+	for _, shorter := range c.row.shorterRanges {
+		at := shorter.LastAt
+		if !c.row.leavesUncovered(at) {
+			continue
+		}
+		var uncovered model.TimeSet
+		for _, part := range c.row.Range.Uncovered {
+			before := model.Stride{First: part.First, Last: min(part.Last, at.UnixMilli()-1), Step: 1}
+			after := model.Stride{First: max(part.First, at.UnixMilli()+1), Last: part.Last, Step: 1}
+			uncovered = append(uncovered, before, after)
+		}
+		c.row.Range.Uncovered = slices.DeleteFunc(uncovered, func(part model.Stride) bool { return part.First > part.Last })
+		message := c.record.Parents[c.row.Index] + " " + shorter.Outcome
+		p.writeSkippedJoin(c.joinInstance, model.Run{ScheduledAt: at, LastAt: at, Count: 1, Reason: event.ReasonUpstream, Error: message})
+	}
+}
