@@ -37,6 +37,8 @@ type edit struct {
 	newOrphans []*trigger
 	// rememberedRuns caches the result of triggersWithRuns for each job.
 	rememberedRuns map[*job][]*cursor.Cursor
+	// firstAttempts caches the runs that firstAttemptsOf searches, so that a batch of removals visits them only once.
+	firstAttempts map[model.TriggerName][]*run
 	// pauseEndedAt is the end time of the timed pause that this edit is ending. It can be long before Now, if the
 	// scheduler was down when the pause expired.
 	pauseEndedAt time.Time

@@ -23,13 +23,13 @@ func (e *editor) editTriggers(c *model.Command) (reply model.Reply, err error) {
 			var t *trigger
 			t, changed = e.putTrigger(j, defs[i], edit.NewTrigger)
 			created = append(created, t)
+			if changed {
+				reply.Put++
+			}
 		} else if t := j.addedTrigger(edit.Trigger); t != nil {
 			e.removeAddedTrigger(t)
 			changed = true
 			reply.Removed++
-		}
-		if changed && defs[i] != nil {
-			reply.Put++
 		}
 		edit.Actor = c.Actor
 		e.auditCommand(&edit, &model.Reply{Changed: changed})
@@ -99,14 +99,8 @@ func (e *editor) removeAddedTrigger(t *trigger) {
 // has already been offered.
 func (e *editor) removeTriggerKeepingHealth(t *trigger) {
 	j := t.job
-	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Partition)]; owner != nil {
-		e.noteFirstAttempts(owner.runs, t)
-	}
-	if j.assignedRuns > 0 || j.rows != nil && j.rows.partitions.Len() > 0 {
-		// An earlier version of the trigger may have named another partition.
-		for _, p := range e.pools.all {
-			e.noteFirstAttempts(p.runs, t)
-		}
+	for _, r := range e.firstAttemptsOf(t) {
+		e.rows.noteRequeued(r)
 	}
 	if len(j.rowsOrEmpty().Requeued) > 0 {
 		j.rows.Requeued = slices.Clone(j.rows.Requeued)
@@ -120,15 +114,44 @@ func (e *editor) removeTriggerKeepingHealth(t *trigger) {
 	e.deleteTrigger(t)
 }
 
-// noteFirstAttempts calls noteRequeued for the trigger's runs that are assigned for their first attempt. Even if such a run
-// is recorded as started, its node may still report that it never started.
-func (e *editor) noteFirstAttempts(runs []*run, t *trigger) {
-	for _, r := range runs {
-		isFirst := r.assigned() && r.record.Attempt == 1 && !r.detail.Recovering
-		if isFirst && r.job.root() == t.job && r.record.TriggerID != 0 && r.record.Trigger == t.Name {
-			e.rows.noteRequeued(r)
+// firstAttemptsOf returns the trigger's runs that are assigned for their first attempt. Even if such a run is recorded as
+// started, its node may still report that it never started.
+func (e *editor) firstAttemptsOf(t *trigger) []*run {
+	j := t.job
+	if j.assignedRuns == 0 && (j.rows == nil || j.rows.partitions.Len() == 0) {
+		return nil
+	}
+	// An earlier version of the trigger may have named another partition, so all the assigned runs are searched.
+	if e.firstAttempts == nil {
+		e.firstAttempts = map[model.TriggerName][]*run{}
+		for _, p := range e.pools.all {
+			e.indexFirstAttempts(p.runs)
 		}
 	}
+	runs := e.firstAttempts[model.TriggerName{Job: j.Key, Name: t.Name}]
+	// A run from a previous leader has no slot while its job or partition has no definition.
+	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Partition)]; owner != nil && !owner.active() {
+		for _, r := range owner.runs {
+			if r.isFirstScheduledAttempt() && r.record.Trigger == t.Name {
+				runs = append(runs, r)
+			}
+		}
+	}
+	return runs
+}
+
+func (e *editor) indexFirstAttempts(runs []*run) {
+	for _, r := range runs {
+		if r.isFirstScheduledAttempt() {
+			name := model.TriggerName{Job: r.job.root().Key, Name: r.record.Trigger}
+			e.firstAttempts[name] = append(e.firstAttempts[name], r)
+		}
+	}
+}
+
+// isFirstScheduledAttempt reports whether a trigger started the run, and it is assigned for its first attempt.
+func (r *run) isFirstScheduledAttempt() bool {
+	return r.assigned() && r.record.Attempt == 1 && !r.detail.Recovering && r.record.TriggerID != 0
 }
 
 // noteRequeued lists a run of an added trigger that has not started, so that removing the trigger can prevent its start.

@@ -317,7 +317,8 @@ func positionsByName(positions []model.Position) map[string][]*model.Position {
 	return byName
 }
 
-// addPartitionsOfFollowers saves the requests that the results cause from waiting in the job's own queue first.
+// addPartitionsOfFollowers asks for the partitions in which the results may queue requests for following jobs.
+// If such a partition were not in memory, its request would have to wait in the job's own queue until it was read.
 func (l *lookup) addPartitionsOfFollowers(results []model.Result) {
 	for i := range results {
 		r := l.runs.byID[results[i].Run]

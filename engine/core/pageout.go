@@ -133,7 +133,7 @@ func (s *rowSaver) planTrigger(t *trigger) (wakeAt time.Time, evict bool) {
 		}
 		return t.WaitingSince(), false
 	case w.queued.heap != nil:
-		wakeAt = cursor.Earlier(w.job.afterLastTurn(cursor.Later(t.WaitingSince(), t.DueAt())), s.Now)
+		wakeAt = cursor.Earlier(w.job.afterLastTurn(cursor.Later(t.WaitingSince(), t.DueAt()), s.Now), s.Now)
 		return wakeAt, evict && !t.kept && !w.isContender() && s.rows.isCrowded(t.job)
 	case w.timer.heap != nil:
 		wakeAt = model.FromMillis(w.timer.rank().at)
@@ -241,7 +241,7 @@ func (s *rowSaver) pagePartition(p *job, inUse bool) {
 // planPartition returns when a partition with no assigned run must be in memory, and whether it can leave until then.
 func (s *rowSaver) planPartition(p *job) (wakeAt time.Time, evict bool) {
 	if len(p.runs) > maxRetriesChecked || p.requests != nil && p.requests.needsPage {
-		return pauseOverrideDueAt(), false
+		return earliestWakeAt(), false
 	}
 	var isDue, isContender bool
 	for _, w := range p.waiters() {
@@ -290,22 +290,23 @@ func (s *rowSaver) wakeTimeOf(w *waiter) time.Time {
 	case w.isBlocked() || !p.RemovedAt.IsZero() || p.PausedByHand && !detail.Forced:
 		return time.Time{} // Whatever ends that also brings the partition into memory.
 	case detail.Forced && !record.DueAt.After(s.Now):
-		return pauseOverrideDueAt()
+		return earliestWakeAt()
 	}
 	dueAt := record.DueAt
 	if w.kind == forRequest {
 		dueAt = s.requests.firstDueAt(p.requests)
 	}
 	// A partition that has just had its turn waits behind the others.
-	return cursor.Later(dueAt, cursor.Earlier(model.FromMillis(p.partition.lastStart.at), s.Now))
+	return p.afterLastTurn(dueAt, s.Now)
 }
 
-// afterLastTurn returns the given time, or the partition's latest start if that is later.
-func (j *job) afterLastTurn(at time.Time) time.Time {
+// afterLastTurn returns the given time, or the partition's latest start if that is later. A start counts as no later
+// than now, because the clock may have been set back.
+func (j *job) afterLastTurn(at, now time.Time) time.Time {
 	if j.partition == nil {
 		return at
 	}
-	return cursor.Later(at, model.FromMillis(j.partition.lastStart.at))
+	return cursor.Later(at, cursor.Earlier(model.FromMillis(j.partition.lastStart.at), now))
 }
 
 // nextExpiry returns when a partition becomes idle or is deleted, or zero.

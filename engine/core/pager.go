@@ -47,7 +47,7 @@ func (p *pager) init(j *job, kind model.RowKind) {
 // start makes a new engine read the first page.
 func (p *pager) start(t *rowTable, hasRows, runnable bool) {
 	if hasRows {
-		p.nextAt = pauseOverrideDueAt()
+		p.nextAt = earliestWakeAt()
 		p.schedule(t, runnable)
 	}
 }
@@ -148,7 +148,7 @@ func (s *State) PendingRowPages(now time.Time) (pages []RowPage) {
 // pageEnd returns the latest WakeAt for a page. While a job is paused, only manual runs wake its partitions.
 func (t *rowTable) pageEnd(p *pager, now time.Time) time.Time {
 	if p.kind == model.PartitionRows && t.jobs.current(p.job).Paused {
-		return pauseOverrideDueAt()
+		return earliestWakeAt()
 	}
 	return now
 }
@@ -175,7 +175,7 @@ func (t *rowTable) schedulePagers(j *job) {
 	triggers, partitions := &j.rows.triggerPager, &j.rows.partitionPager
 	triggers.schedule(t, mayRead(triggers))
 	if current.Paused {
-		partitions.schedule(t, current.active() && !partitions.nextAt.After(pauseOverrideDueAt()))
+		partitions.schedule(t, current.active() && !partitions.nextAt.After(earliestWakeAt()))
 	} else {
 		partitions.schedule(t, mayRead(partitions))
 	}

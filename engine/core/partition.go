@@ -71,6 +71,13 @@ func (j *job) withPartitionInput(inputs map[string]string) map[string]string {
 	return withPartitionInput(j.partition.parent.def, j.partition.name, inputs)
 }
 
+// detailFor returns a copy of a request's detail for the job or partition. It has the partition's input.
+func (j *job) detailFor(detail *model.Detail) *model.Detail {
+	own := new(*detail)
+	own.Inputs = j.withPartitionInput(detail.Inputs)
+	return own
+}
+
 func withPartitionInput(def *config.Job, name string, inputs map[string]string) map[string]string {
 	input := def.PartitionInput()
 	if input == "" || def.PartitionOf(inputs) == name {

@@ -30,9 +30,7 @@ func (cs *commands) queueManualRuns(j *job, c *model.Command, found *foundRecord
 	}
 	targets, err := cs.targetsOf(j, c.Partition, detail)
 	for _, target := range targets {
-		own := new(*detail)
-		own.Inputs = target.withPartitionInput(detail.Inputs)
-		cs.queueManualRun(target, c, label, own, found, &reply)
+		cs.queueManualRun(target, c, label, target.detailFor(detail), found, &reply)
 	}
 	return reply, err
 }
@@ -186,9 +184,7 @@ func (cs *commands) queueBackfill(j *job, c *model.Command) (reply model.Reply, 
 		return reply, err
 	}
 	for _, target := range targets {
-		own := new(*detail)
-		own.Inputs = target.withPartitionInput(detail.Inputs)
-		record := cs.requests.newRequest(target, t.Label(), at, own)
+		record := cs.requests.newRequest(target, t.Label(), at, target.detailFor(detail))
 		cs.requests.push(target, record)
 		reply.Runs = append(reply.Runs, record.ID)
 	}

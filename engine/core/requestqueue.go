@@ -67,7 +67,11 @@ func queueCursorOf(record *model.Run) model.QueueCursor {
 
 // pauseOverrideDueAt returns the due time for a manual run of a paused job. The time is so early that the run sorts before
 // the requests that are waiting for the pause to end.
-func pauseOverrideDueAt() time.Time { return model.FromMillis(1) }
+func pauseOverrideDueAt() time.Time { return earliestWakeAt() }
+
+// earliestWakeAt returns a time that is earlier than any real time. A row with this WakeAt is read before all others,
+// even while its job is paused.
+func earliestWakeAt() time.Time { return model.FromMillis(1) }
 
 // requestQueues manages the request queues of all jobs.
 type requestQueues struct {

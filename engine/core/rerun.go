@@ -43,8 +43,7 @@ func (cs *commands) queueRerun(j *job, c *model.Command, found *foundRecords) (r
 		return reply, err
 	}
 	for _, target := range targets {
-		own := new(*detail)
-		own.Inputs = target.withPartitionInput(detail.Inputs)
+		own := target.detailFor(detail)
 		record := cs.requests.newRequest(target, label, truncateToMillis(c.At), own)
 		record.Key = key
 		key = "" // The first request is enough to recognize a repeated command.

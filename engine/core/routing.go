@@ -15,7 +15,9 @@ import (
 
 // route queues a new request for a job, in the partition or partitions that it belongs to.
 func (qs *requestQueues) route(j *job, record model.Run) {
-	if !j.def.IsPartitioned() || lacksInputs(&record) || !qs.deliver(j, record) {
+	if j.def.IsPartitioned() && qs.canDeliver(j, &record) {
+		qs.deliver(j, record)
+	} else {
 		qs.push(j, record)
 	}
 }
@@ -24,12 +26,12 @@ func lacksInputs(record *model.Run) bool {
 	return record.InputsOmitted() && record.Detail.Omitted.Inputs
 }
 
-// deliver queues a request in the right queue of the job. It reports false if that partition has to be read first.
-func (qs *requestQueues) deliver(j *job, record model.Run) bool {
+// deliver queues a request in the right queue of the job. The caller must check canDeliver first.
+func (qs *requestQueues) deliver(j *job, record model.Run) {
 	name := j.def.PartitionOf(record.Detail.Inputs)
 	switch {
 	case name == "" && j.def.FansOut() && len(j.rows.names) > 0:
-		return qs.deliverToAll(j, record)
+		qs.deliverToAll(j, record)
 	case name == "":
 		qs.push(j, record)
 	case j.def.FansOut() && !j.rows.isListed[name]:
@@ -38,31 +40,22 @@ func (qs *requestQueues) deliver(j *job, record model.Run) bool {
 		qs.writeSkipped(&record, event.ReasonRemoved)
 		qs.triggers.runEnded(&record)
 	default:
-		p := qs.rows.partition(j, name)
-		if p == nil {
-			return false
-		}
-		qs.push(p, record)
+		qs.push(qs.rows.partition(j, name), record)
 	}
-	return true
 }
 
 // deliverToAll queues a copy of the request in each partition. The first keeps the request's id and key.
-func (qs *requestQueues) deliverToAll(j *job, record model.Run) bool {
-	if len(j.fanOut()) < len(j.rows.names) || record.InputsOmitted() {
-		return false
-	}
+func (qs *requestQueues) deliverToAll(j *job, record model.Run) {
+	detail := record.Detail
 	for i, p := range j.fanOut() {
 		if i > 0 {
 			record.ID = qs.NewRunID()
 			record.Key = ""
 			record.TriggerID = 0
 		}
-		record.Detail = new(*record.Detail)
-		record.Detail.Inputs = p.withPartitionInput(record.Detail.Inputs)
+		record.Detail = p.detailFor(detail)
 		qs.push(p, record)
 	}
-	return true
 }
 
 // reroute moves the due requests at the front of a queue that belong elsewhere. It reports whether the first request
@@ -107,18 +100,22 @@ func (q *requestQueue) isMisplaced(record *model.Run) bool {
 	return lacksInputs(record) || def.PartitionOf(record.Detail.Inputs) != j.partitionName()
 }
 
-// canDeliver reports whether deliver would succeed. If not, it asks for the partition that is missing.
+// canDeliver reports whether the request's inputs and partitions are in memory. It asks for a partition that is missing.
 func (qs *requestQueues) canDeliver(j *job, record *model.Run) bool {
-	switch {
-	case !j.def.IsPartitioned():
+	if !j.def.IsPartitioned() {
 		return true
-	case j.def.FansOut():
-		return len(j.fanOut()) == len(j.rows.names) && !record.InputsOmitted()
-	case lacksInputs(record):
+	}
+	if lacksInputs(record) {
 		return false
 	}
 	name := j.def.PartitionOf(record.Detail.Inputs)
-	return name == "" || qs.rows.partition(j, name) != nil
+	switch {
+	case name == "" && j.def.FansOut():
+		return len(j.fanOut()) == len(j.rows.names) && !record.InputsOmitted()
+	case name == "" || j.def.FansOut() && !j.rows.isListed[name]:
+		return true // It needs no partition.
+	}
+	return qs.rows.partition(j, name) != nil
 }
 
 // restoreFirstInputs gives the queue's first request its omitted inputs, if they were read for this step.
