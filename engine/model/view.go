@@ -139,7 +139,7 @@ type JobView struct {
 	NextFire time.Time
 	// FirstWakeAt is a lower bound for the WakeAt of the job's paged triggers, or zero.
 	FirstWakeAt time.Time
-	Triggers []TriggerView
+	Triggers    []TriggerView
 	// Data and State are set only when a single job is asked for. The references in Data are unresolved.
 	Data  *data.Value
 	State json.RawMessage
