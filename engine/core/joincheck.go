@@ -199,7 +199,10 @@ func (p *joinPass) decide(c *joinCheck) {
 	p.findMembers(c)
 	within := c.after.Within
 	failures := c.failures()
+	usedOutsideWindow := func(row *joinRow) bool { return row.UsedFor.After(c.row.At.Add(within)) }
 	switch {
+	case !c.row.Used && slices.ContainsFunc(c.ownRows(), usedOutsideWindow):
+		p.skip(c, "another parent's success was used for a later time, before an edit shortened within", []*joinRow{c.row})
 	case slices.ContainsFunc(c.ownRows(), func(row *joinRow) bool { return row.Used }):
 		p.close(c.row, within) // The follower has already run for this time.
 	case failures != "" && within == 0:
@@ -297,6 +300,9 @@ func (p *joinPass) start(c *joinCheck) {
 		cause.maybeHandled = cause.maybeHandled && row.Restores < p.Ledger.Corrections.Restores
 		row.Used = true
 		row.CheckedAt = p.Now
+		if row.At.Before(c.row.At) {
+			row.UsedFor = c.row.At
+		}
 		row.JoinSuccess = model.JoinSuccess{}
 		row.Done = nil
 		row.Failures = nil

@@ -67,7 +67,9 @@ func (t *jobTable) scheduleOfRange(record *model.Run) *schedule.Schedule {
 				continue
 			}
 			times := trigger.TimesOfRange(record.ScheduledAt)
-			if count, last := times.Span(cursor.JustBefore(record.ScheduledAt), record.LastAt); count == record.Count && last.Equal(record.LastAt) {
+			first, _ := times.Next(cursor.JustBefore(record.ScheduledAt))
+			count, last := times.Span(cursor.JustBefore(record.ScheduledAt), record.LastAt)
+			if first.Equal(record.ScheduledAt) && count == record.Count && last.Equal(record.LastAt) {
 				return times
 			}
 		}

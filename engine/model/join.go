@@ -133,6 +133,8 @@ type JoinParent struct {
 	GroupedAt time.Time `json:"grouped_at,omitzero"`
 	// Used means that the success has started the follower. It cannot do so again.
 	Used bool `json:"used,omitempty"`
+	// UsedFor is the scheduled time of the follower's run, if that is later than the row's time.
+	UsedFor time.Time `json:"used_for,omitzero"`
 	// WaitingFor describes the parents that were missing at CheckedAt, for display. If Used is set, CheckedAt is when the
 	// follower was started. It is a time of the wall clock.
 	WaitingFor string    `json:"waiting_for,omitempty"`

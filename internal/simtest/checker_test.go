@@ -156,7 +156,7 @@ func (c *checker) noteRecords(records []model.Run) {
 		old, known := c.records[record.ID]
 		c.noteRecord(record)
 		if record.Status.Final() && (!old.Status.Final() || old.Count < record.Count) {
-			c.noteJoinOutcome(&record)
+			c.noteJoinOutcome(&record, old.Status.Final())
 		}
 		switch at := record.ScheduledAt.UnixMilli(); {
 		case record.Trigger != joinName:

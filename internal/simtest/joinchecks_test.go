@@ -29,6 +29,8 @@ type joinLog struct {
 	definedAt   time.Time
 	// outcomes are the parents' records that have ended since then.
 	outcomes map[event.RunID]bool
+	// beganEarlier has those that already had some of their times before then.
+	beganEarlier map[event.RunID]bool
 	// fired and complete are by the follower's partition. complete has the number of the commit in which the last parent succeeded.
 	fired    map[jobTime]time.Time
 	complete map[jobTime]int
@@ -52,7 +54,7 @@ type timeOutcomes struct {
 // trackJoin updates the join from the active config.
 func (c *checker) trackJoin() {
 	next := &joinLog{
-		firstCommit: c.commits, definedAt: c.now(), outcomes: map[event.RunID]bool{},
+		firstCommit: c.commits, definedAt: c.now(), outcomes: map[event.RunID]bool{}, beganEarlier: map[event.RunID]bool{},
 		fired: map[jobTime]time.Time{}, firedAt: map[int64]bool{}, complete: map[jobTime]int{}, used: map[usedSuccess]bool{},
 	}
 	describe := func(job *config.Job) string {
@@ -76,8 +78,8 @@ func (c *checker) trackJoin() {
 	}
 }
 
-// noteJoinOutcome is called for each record that has an outcome.
-func (c *checker) noteJoinOutcome(record *model.Run) {
+// noteJoinOutcome is called for each record that has an outcome. hasGrown is true if it is a range that has more times now.
+func (c *checker) noteJoinOutcome(record *model.Run, hasGrown bool) {
 	key := jobTime{record.Job, record.ScheduledAt.UnixMilli()}
 	outcomes := c.outcomes[key]
 	if outcomes == nil {
@@ -91,6 +93,9 @@ func (c *checker) noteJoinOutcome(record *model.Run) {
 	parent := j.parentOf(record)
 	if parent == nil {
 		return
+	}
+	if hasGrown && !j.outcomes[record.ID] {
+		j.beganEarlier[record.ID] = true
 	}
 	j.outcomes[record.ID] = true
 	for _, partition := range c.waitingPartitions(parent, record) {
@@ -248,8 +253,11 @@ func (c *checker) checkJoinFired(commit int) {
 
 // mayLoseJoinRecord reports whether the join may have no record for a parent's record, now that the clock has jumped back.
 func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
-	// The join stops checking a time once the trusted time has passed it. The clock can be corrected to before that.
 	at := c.records[id].LastAt
+	if at.After(c.now()) && c.join.beganEarlier[id] {
+		return true // The range is about to be shortened, perhaps to times from before the join's definition.
+	}
+	// The join stops checking a time once the trusted time has passed it. The clock can be corrected to before that.
 	if at.After(c.now()) && !at.After(c.clock.Add(-c.trustedLag)) {
 		return true
 	}
