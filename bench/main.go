@@ -31,7 +31,7 @@ type options struct {
 	soak     time.Duration
 	json     bool
 	river    bool
-	quartz   string
+	quartz   bool
 	binary   string
 	profile  string
 	// baseline is the program that binary is compared with, or "".
@@ -45,6 +45,7 @@ type bench struct {
 	// root is the module's folder. Programs are built in bin, and all other files go in scratch.
 	root, bin, scratch string
 	postgres           postgres
+	quartzClassPath    string
 	quartzCache        map[string]quartzResult
 	triggerBed         *triggerBed
 	current            scenario
@@ -69,11 +70,11 @@ func scenarios() []scenario {
 		{"burst-limit-full", onSQLite, burstWithFullLimit},
 		{"blocked-partition", onSQLite, blockedPartition},
 		{"blocked-partition", onPostgres, blockedPartition},
-		{"burst", onPostgres, burstOnPostgres(1, "pg")},
-		{"burst-2-nodes", onPostgres, burstOnPostgres(2, "pg2")},
-		{"requests-pool-10", onPostgres, requests(10)},
-		{"requests-pool-1000", onPostgres, requests(1000)},
-		{"lateness", onSQLite, lateness(1000, "ram", timesPeer(atMost, 2))},
+		{"burst", onPostgres, burstOnPostgres(1, "pg", 20)},
+		{"burst-2-nodes", onPostgres, burstOnPostgres(2, "pg2", 15)},
+		{"requests-pool-10", onPostgres, requests(10, 2)},
+		{"requests-pool-1000", onPostgres, requests(1000, 1.25)},
+		{"lateness", onSQLite, lateness(1000, "ram", limit(5))},
 		{"lateness", onPostgres, lateness(50, "pg", timesPeer(atMost, 1))},
 		{"10-jobs", onSQLite, fewJobs},
 		{"100000-jobs", onSQLite, manyJobs},
@@ -112,7 +113,7 @@ func parseFlags() options {
 	flag.IntVar(&o.triggers, "triggers", 1_000_000, "how many added triggers the triggers-* scenarios have")
 	flag.DurationVar(&o.soak, "soak", 0, "also run the soak test once, for this long (30m for a full one)")
 	flag.BoolVar(&o.json, "json", false, "print JSON lines in place of a table")
-	flag.StringVar(&o.quartz, "quartz", "", "the `script` that measures Quartz")
+	flag.BoolVar(&o.quartz, "quartz", true, "measure Quartz beside the scenarios that it has")
 	flag.BoolVar(&o.river, "river", true, "measure River beside the requests on PostgreSQL")
 	flag.StringVar(&o.binary, "binary", "", "measure this `program`, in place of a fresh build")
 	flag.StringVar(&o.baseline, "baseline", "", "also measure this `program`, and report its figures as the peer's")
@@ -205,6 +206,14 @@ func (b *bench) prepare() error {
 	if b.binary == "" {
 		b.binary, err = b.build(".", "sidereal")
 		if err != nil {
+			return err
+		}
+	}
+	if b.baseline != "" {
+		b.quartz = false
+	}
+	if b.quartz {
+		if err := b.prepareQuartz(); err != nil {
 			return err
 		}
 	}

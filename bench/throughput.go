@@ -32,7 +32,8 @@ func burstInMemory(b *bench) ([]figure, error) {
 	}
 	return []figure{
 		rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1),
-		{measure: "rate, to a warm JIT", unit: "runs/s", value: result.rate(result.due), peer: b.quartzRate("Quartz in memory", "warmburst:ram", n)},
+		{measure: "rate, to a warm JIT", unit: "runs/s", value: result.rate(result.due), peer: b.quartzRate("Quartz in memory", "warmburst:ram", n),
+			target: timesPeer(atLeast, 1)},
 		result.cost(),
 	}, nil
 }
@@ -42,7 +43,7 @@ func burstOnSQLite(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:pg", b.scaled(smallBurst)), 30), result.cost()}, nil
+	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:pg", b.scaled(smallBurst)), 40), result.cost()}, nil
 }
 
 func wideBurstOnSQLite(b *bench) ([]figure, error) {
@@ -51,17 +52,17 @@ func wideBurstOnSQLite(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1), result.cost()}, nil
+	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1.5), result.cost()}, nil
 }
 
-func burstOnPostgres(nodes int, quartzStore string) func(*bench) ([]figure, error) {
+func burstOnPostgres(nodes int, quartzStore string, minRatio float64) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(smallBurst)
 		result, err := b.runPlan(topology{nodes: nodes, pool: 10}, burstOf(n))
 		if err != nil {
 			return nil, err
 		}
-		figures := []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:"+quartzStore, n), 10), result.cost()}
+		figures := []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:"+quartzStore, n), minRatio), result.cost()}
 		if nodes > 1 {
 			busiest := slices.Max(slices.Collect(maps.Values(result.byProcess())))
 			figures = append(figures, figure{measure: "busiest node", unit: "% of runs", value: 100 * float64(busiest) / float64(n)})
@@ -70,14 +71,14 @@ func burstOnPostgres(nodes int, quartzStore string) func(*bench) ([]figure, erro
 	}
 }
 
-func requests(pool int) func(*bench) ([]figure, error) {
+func requests(pool int, minRatio float64) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(20_000)
 		rate, err := b.drain(n, pool)
 		if err != nil {
 			return nil, err
 		}
-		return []figure{rateFigure(rate, b.riverRate(n, pool), 1)}, nil
+		return []figure{rateFigure(rate, b.riverRate(n, pool), minRatio)}, nil
 	}
 }
 

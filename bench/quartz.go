@@ -1,17 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 )
 
-// quartzResult is the line that the script prints for a scenario.
+// quartzResult is the line that QuartzBench prints for a scenario.
 type quartzResult struct {
 	Rate     float64 `json:"runs_per_s"`
 	P99      float64 `json:"p99_ms"`
@@ -21,9 +23,9 @@ type quartzResult struct {
 	Checksum int64   `json:"checksum"`
 }
 
-// measureQuartz runs a scenario of the Quartz script, at most once in each repeat. The name is empty if there is no result.
+// measureQuartz runs a scenario of QuartzBench, at most once in each repeat. The name is empty if there is no result.
 func (b *bench) measureQuartz(scenario string) (name string, result quartzResult) {
-	if b.quartz == "" {
+	if !b.quartz {
 		return "", result
 	}
 	result, known := b.quartzCache[scenario]
@@ -37,19 +39,39 @@ func (b *bench) measureQuartz(scenario string) (name string, result quartzResult
 	return "Quartz", result
 }
 
+// prepareQuartz compiles the programs in bench/quartz. It turns the comparison off if Java or a library is missing.
+func (b *bench) prepareQuartz() error {
+	classPath := []string{filepath.Join(b.scratch, "quartz")}
+	_, missing := exec.LookPath("javac")
+	for _, name := range []string{"quartz2", "slf4j-api", "slf4j-nop", "HikariCP", "c3p0", "postgresql"} {
+		jar := filepath.Join("/usr/share/java", name+".jar")
+		_, err := os.Stat(jar)
+		missing = cmp.Or(missing, err)
+		classPath = append(classPath, jar)
+	}
+	if missing != nil {
+		log.Printf("Quartz: skipped: %v; docs/performance.md lists the packages that it needs", missing)
+		b.quartz = false
+		return nil
+	}
+	b.quartzClassPath = strings.Join(classPath, ":")
+	sources := filepath.Join(b.root, "bench", "quartz")
+	_, err := output(exec.CommandContext(b.ctx, "javac",
+		"-cp", b.quartzClassPath, "-d", classPath[0], "-sourcepath", sources, filepath.Join(sources, "QuartzBench.java")))
+	return err
+}
+
 func (b *bench) runQuartz(scenario string, result *quartzResult) error {
-	cmd := exec.CommandContext(b.ctx, b.quartz, scenario)
-	cmd.Env = append(os.Environ(), "REPEAT=1")
+	url := ""
 	if strings.Contains(scenario, ":pg") {
 		db, err := b.postgres.newDatabase(b.ctx)
 		if err != nil {
 			return err
 		}
-		cmd.Env = append(cmd.Env, fmt.Sprintf("PG_URL=jdbc:postgresql://%s/%s?user=%s&password=%s", db.Address, db.Name, db.User, db.Password))
-		// The script's default time for loading is too short when there are few jobs.
-		cmd.Env = append(cmd.Env, "JAVA_OPTS=-DleadMs=6000 "+os.Getenv("JAVA_OPTS"))
+		url = fmt.Sprintf("jdbc:postgresql://%s/%s?user=%s&password=%s", db.Address, db.Name, db.User, db.Password)
 	}
-	line, err := output(cmd)
+	launched := fmt.Sprint("-DlaunchedMs=", time.Now().UnixMilli())
+	line, err := output(exec.CommandContext(b.ctx, "java", launched, "-cp", b.quartzClassPath, "QuartzBench", scenario, url))
 	if err != nil {
 		return err
 	}
@@ -72,39 +94,4 @@ func (b *bench) bestOfQuartz(name, scenario string, jobs int, best func([]float6
 
 func (b *bench) quartzRate(name, scenario string, jobs int) peer {
 	return b.bestOfQuartz(name, scenario, jobs, slices.Max, func(r quartzResult) float64 { return r.Rate })
-}
-
-// riverRate tries River with frequent polls and with rare ones.
-func (b *bench) riverRate(jobs, workers int) (best peer) {
-	if !b.river {
-		return best
-	}
-	for _, poll := range []string{"1ms", "1s"} {
-		rate, err := b.runRiver("-jobs", strconv.Itoa(jobs), "-workers", strconv.Itoa(workers), "-poll", poll)
-		if err != nil {
-			b.fail(fmt.Errorf("measure River: %w", err))
-			return peer{}
-		}
-		log.Printf("River, polling every %s: %.0f runs/s", poll, rate)
-		best = peer{"River", max(best.value, rate)}
-	}
-	return best
-}
-
-func (b *bench) runRiver(args ...string) (float64, error) {
-	program, err := b.build("bench/river", "river")
-	if err != nil {
-		return 0, err
-	}
-	db, err := b.postgres.newDatabase(b.ctx)
-	if err != nil {
-		return 0, err
-	}
-	cmd := exec.CommandContext(b.ctx, program, args...)
-	cmd.Env = append(os.Environ(), "DATABASE_URL="+db.URL())
-	rate, err := output(cmd)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseFloat(strings.TrimSpace(string(rate)), 64)
 }
