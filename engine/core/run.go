@@ -107,6 +107,8 @@ type runTable struct {
 	// runsToDropInputs are the runs whose inputs would make retryInputBytes exceed maxWaitingBytes. Their inputs are dropped
 	// from memory at the end of the step.
 	runsToDropInputs []*run
+	// versionDetail is the latest result of detailWithVersion.
+	versionDetail *model.Detail
 }
 
 // add returns a new run in the state runNew. It is not stored until save is called.
@@ -223,14 +225,14 @@ func (t *runTable) save(r *run) {
 	}
 	def := r.job.def
 	mayRetry := def == nil || def.Recover || def.Retry.Attempts > 1
-	r.record.Detail = detailToStore(&r.detail, r.record.Status, mayRetry)
+	r.record.Detail = t.detailToStore(&r.detail, r.record.Status, mayRetry)
 	t.writeRecord(&r.record)
 }
 
 // detailToStore returns a copy of the detail for the store. It returns nil if nothing in the detail needs storing,
 // which is true of most runs. Only the fields that clearStartFields and clearProgressFields clear may be left out. A
 // field that is added to model.Detail is therefore stored by default.
-func detailToStore(detail *model.Detail, status model.Status, mayRetry bool) *model.Detail {
+func (t *runTable) detailToStore(detail *model.Detail, status model.Status, mayRetry bool) *model.Detail {
 	final := status.Final()
 	if !final && mayRetry {
 		return new(*detail)
@@ -248,15 +250,27 @@ func detailToStore(detail *model.Detail, status model.Status, mayRetry bool) *mo
 		needed.NextAt = detail.NextAt
 	}
 	needed.Limits = nil
+	needed.PluginVersion = ""
 	isEmpty := reflect.ValueOf(&needed).Elem().IsZero()
 	needed.Limits = detail.Limits
+	needed.PluginVersion = detail.PluginVersion
 	switch {
-	case isEmpty && needed.Limits == nil:
+	case isEmpty && needed.Limits == nil && needed.PluginVersion == "":
 		return nil
-	case isEmpty || final:
+	case isEmpty && needed.Limits == nil && final:
+		return t.detailWithVersion(needed.PluginVersion)
+	case isEmpty && needed.PluginVersion == "" || final:
 		return new(needed)
 	}
 	return new(*detail)
+}
+
+// detailWithVersion returns a detail that has only a plugin's version. Consecutive runs share it.
+func (t *runTable) detailWithVersion(version string) *model.Detail {
+	if t.versionDetail == nil || t.versionDetail.PluginVersion != version {
+		t.versionDetail = &model.Detail{PluginVersion: version}
+	}
+	return t.versionDetail
 }
 
 // clearStartFields clears the fields that are read only to start an attempt.

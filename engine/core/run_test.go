@@ -56,7 +56,7 @@ func TestEachFieldOfARunIsStoredUnlessListedHere(t *testing.T) {
 			{"with a success", model.Succeeded, true, withOutcome},
 			{"with a failure", model.Failed, true, withOutcome || field.Name == "PreviousAt" || field.Name == "NextAt"},
 		} {
-			got := detailToStore(&detail, c.status, c.mayRetry)
+			got := new(runTable).detailToStore(&detail, c.status, c.mayRetry)
 			if c.stored && !reflect.DeepEqual(got, &detail) || !c.stored && got != nil {
 				t.Errorf("%s, %s: got %+v, want it stored: %t", field.Name, c.when, got, c.stored)
 			}
