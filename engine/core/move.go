@@ -51,6 +51,10 @@ func (r *renamer) applyMoves(moves []Move, found *foundRecords) {
 		for _, record := range move.Runs {
 			r.moveRecord(record, from, to, found)
 		}
+		parent := to.root()
+		if !to.active() && to.partition != nil && to.partition.nodeLeft != nil && parent.active() && parent.def.EachNode {
+			r.awaitLeftNode(to) // Its grace period may have ended before these requests arrived.
+		}
 		if move.Done {
 			r.finishMove(from, to, move.Files)
 		}

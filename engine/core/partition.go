@@ -219,11 +219,16 @@ func (e *editor) removePartition(p *job) {
 			p.partition.nodeLeft = &waiter{}
 			p.partition.nodeLeft.init(forLeftNode, p, 0)
 		}
-		e.timers.sleepUntil(p.partition.nodeLeft, cursor.Earlier(p.RemovedAt, e.Now).Add(e.Config.Scheduler.MisfireThreshold))
+		e.awaitLeftNode(p)
 	case justRemoved && p.Queued > 0 && p.Paging == nil:
 		e.emit(event.SchedulerWarning, p.Key, "").Note = fmt.Sprintf("the partition %q of %s was removed, which leaves %s that cannot run; put it back, or cancel them",
 			p.partition.name, parent.Key, model.Plural(p.Queued, "queued request"))
 	}
+}
+
+// awaitLeftNode sets the timer that ends the requests and retries of a partition whose node has left.
+func (e *editor) awaitLeftNode(p *job) {
+	e.timers.sleepUntil(p.partition.nodeLeft, cursor.Earlier(p.RemovedAt, e.Now).Add(e.Config.Scheduler.MisfireThreshold))
 }
 
 // followMembers adds and removes the partitions of the each_node jobs, after the cluster's members have changed.
