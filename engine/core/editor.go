@@ -304,7 +304,7 @@ func (e *editor) removeTrigger(t *trigger) {
 // deleteTrigger removes an added trigger permanently.
 func (e *editor) deleteTrigger(t *trigger) {
 	e.changes.add(event.TriggerRemoved, t.Job, t.Label())
-	t.SkipRemovedThrough(cursor.Later(e.Now, cursor.JustBefore(t.RemovedAt))) // The clock may have been set back.
+	t.SkipRemovedThrough(e.Now)
 	e.triggers.forget(t)
 }
 

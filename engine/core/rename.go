@@ -245,7 +245,6 @@ func (r *renamer) forgetDuplicate(t *trigger) {
 	if !t.Removed() {
 		t.RemovedAt = r.Now
 	}
-	t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt))
 	r.triggers.forget(t)
 }
 

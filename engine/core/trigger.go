@@ -197,8 +197,12 @@ func (tt *triggerTable) drop(t *trigger) {
 	t.forgotten = true
 }
 
-// forget deletes a trigger from memory and from the store.
+// forget deletes a trigger from memory and from the store. If the trigger was removed, it first records the scheduled
+// times from before the removal. Those can be in the future, if the clock has been set back since.
 func (tt *triggerTable) forget(t *trigger) {
+	if t.Removed() && t.Spec != nil {
+		t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt))
+	}
 	tt.drop(t)
 	t.touch()
 	tt.touchJob(t.job)
