@@ -14,15 +14,23 @@ import (
 // group as their owner. When either end closes, the other end signals the group.
 type DeathSignal struct{ ends [2]int }
 
+// idlePipes has the pipes of cancelled DeathSignals, which have no owner. Reusing
+// one is much cheaper than closing it and creating another for the next command.
+var idlePipes = make(chan [2]int, 16)
+
 // NewDeathSignal returns a DeathSignal that sends SIGKILL. Create it before starting
 // the group, so that only SetGroup, which cannot fail, is left to do afterwards.
 func NewDeathSignal() (*DeathSignal, error) {
 	d := new(DeathSignal)
-	if err := unix.Pipe2(d.ends[:], unix.O_CLOEXEC); err != nil {
-		return nil, os.NewSyscallError("pipe", err)
+	select {
+	case d.ends = <-idlePipes:
+	default:
+		if err := unix.Pipe2(d.ends[:], unix.O_CLOEXEC); err != nil {
+			return nil, os.NewSyscallError("pipe", err)
+		}
+		d.set(unix.F_SETFL, unix.O_ASYNC)
 	}
 	d.SetSignal(syscall.SIGKILL)
-	d.set(unix.F_SETFL, unix.O_ASYNC)
 	return d, nil
 }
 
@@ -33,10 +41,14 @@ func (d *DeathSignal) SetGroup(g Group) { d.set(unix.F_SETOWN, -int(g)) }
 // SetSignal sets the signal to send.
 func (d *DeathSignal) SetSignal(sig syscall.Signal) { d.set(unix.F_SETSIG, int(sig)) }
 
-// Cancel frees the DeathSignal without sending the signal. Call it instead of Close.
+// Cancel frees the DeathSignal without sending the signal. Call it only once, instead of Close.
 func (d *DeathSignal) Cancel() {
 	d.SetGroup(0)
-	d.Close()
+	select {
+	case idlePipes <- d.ends:
+	default:
+		d.Close()
+	}
 }
 
 // Close sends the signal and frees the DeathSignal. Call it only once.

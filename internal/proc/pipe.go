@@ -16,15 +16,20 @@ const (
 	pipeCapacity = 1 << 20
 )
 
-// OpenPipe is os.Pipe for a child's standard stream. The child can reopen it, for example
-// as /dev/stderr, even if it runs as another user. Nobody else gains access, because the
-// only path to the pipe is in /proc/PID/fd, which has its own permission check.
-func OpenPipe() (r, w *os.File, err error) {
+// NewInputPipe is os.Pipe for a child's standard input.
+func NewInputPipe() (r, w *os.File, err error) {
 	r, w, err = os.Pipe()
 	if err == nil {
-		_ = r.Chmod(0o666) // macOS refuses this, and does not need it.
+		allowReopening(r)
 	}
 	return r, w, err
+}
+
+// allowReopening lets a child reopen a pipe, for example as /dev/stderr, even if it runs as
+// another user. Nobody else gains access, because the only path to the pipe is in
+// /proc/PID/fd, which has its own permission check.
+func allowReopening(pipe *os.File) {
+	_ = pipe.Chmod(0o666) // macOS refuses this, and does not need it.
 }
 
 // Pipe copies a child's output to a writer. Unlike the pipes of os/exec, it can be
@@ -46,10 +51,11 @@ type Pipe struct {
 
 // NewPipe returns a pipe to w. If w fails, the pipe is closed.
 func NewPipe(w io.Writer) (*Pipe, error) {
-	readEnd, child, err := OpenPipe()
+	readEnd, child, err := newOutputPipe()
 	if err != nil {
 		return nil, err
 	}
+	allowReopening(readEnd)
 	return &Pipe{Child: child, readEnd: readEnd, to: w}, nil
 }
 
@@ -94,6 +100,7 @@ func (p *Pipe) Detach() error {
 // discard reads a pipe to its end, and closes it. It starts a cat process to do that, because
 // cat can outlive this process, so that the writers never get SIGPIPE.
 func discard(pipe *os.File) {
+	_ = syscall.SetNonblock(int(pipe.Fd()), false) // cat would fail with EAGAIN. This cannot fail for an open pipe.
 	cat := exec.Command("cat")
 	cat.Stdin = pipe
 	cat.Dir = "/"

@@ -61,6 +61,12 @@ func inspect(pid int) (Process, bool) {
 	}, true
 }
 
+// isChild is not needed on macOS, where latestPID is unknown.
+func isChild(int) bool { return false }
+
+// newOutputPipe returns a pipe whose write end is for a child.
+func newOutputPipe() (r, w *os.File, err error) { return os.Pipe() }
+
 // latestPID is unknown on macOS.
 func latestPID() int { return 0 }
 

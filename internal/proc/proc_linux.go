@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -36,7 +37,10 @@ func inspect(pid int) (Process, bool) {
 	// The name is in parentheses and may contain any character. The other fields follow it.
 	open := strings.IndexByte(stat, '(')
 	closing := strings.LastIndexByte(stat, ')')
-	fields := strings.Fields(stat[closing+1:])
+	fields := make([]string, 0, 64) // This capacity avoids an allocation for each process of a scan.
+	for field := range strings.FieldsSeq(stat[closing+1:]) {
+		fields = append(fields, field)
+	}
 	if open < 0 || len(fields) < 49 {
 		return Process{}, false
 	}
@@ -65,10 +69,26 @@ func inspect(pid int) (Process, bool) {
 	}, true
 }
 
+// isChild reports whether a process is a child of this one that has not been reaped.
+func isChild(pid int) bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
+}
+
+// loadavgFD stays open, because the file is read after every command.
+var loadavgFD = sync.OnceValues(func() (int, error) {
+	return unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+})
+
 // latestPID returns the id that the kernel assigned last, or 0 if that is unknown.
 func latestPID() int {
+	fd, err := loadavgFD()
+	if err != nil {
+		return 0
+	}
 	var buf [128]byte
-	load := bytes.TrimSpace(readProcFile("/proc/loadavg", buf[:]))
+	n, _ := unix.Pread(fd, buf[:], 0)
+	load := bytes.TrimSpace(buf[:max(n, 0)])
 	pid, _ := strconv.Atoi(string(load[bytes.LastIndexByte(load, ' ')+1:]))
 	return pid
 }
@@ -99,6 +119,17 @@ func waitForExit(pid int) {
 			return n > 0 || err != nil
 		})
 	}
+}
+
+// newOutputPipe returns a pipe whose write end is for a child. Unlike os.Pipe, it adds only
+// the read end to the runtime's poller, which saves several system calls.
+func newOutputPipe() (r, w *os.File, err error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, os.NewSyscallError("pipe2", err)
+	}
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETFL, unix.O_NONBLOCK) // It cannot fail for a new pipe.
+	return os.NewFile(uintptr(ends[0]), "|0"), os.NewFile(uintptr(ends[1]), "|1"), nil
 }
 
 // environOf returns a process's initial environment, separated by NUL bytes, if it is readable.

@@ -151,8 +151,7 @@ func (ps Processes) marked(mark string, since time.Time) Processes {
 
 // MayHaveDescendants is false if a command that led a session has left no process
 // in it, and none with mark in its environment. It is much cheaper than a scan.
-// isOtherCommand reports whether a session is known to belong to another command.
-func MayHaveDescendants(leader Group, mark string, isOtherCommand func(Group) bool) bool {
+func MayHaveDescendants(leader Group, mark string) bool {
 	// The kernel assigns process ids in order, so a descendant's id is between the leader's and the latest.
 	const maxChecked = 500
 	ownSession, _ := unix.Getsid(0)
@@ -168,10 +167,15 @@ func MayHaveDescendants(leader Group, mark string, isOtherCommand func(Group) bo
 		for checked < latest {
 			checked++
 			session, err := unix.Getsid(checked)
-			if err != nil || session == 0 || session == ownSession || isOtherCommand(Group(session)) {
+			if err != nil || session == 0 || session == ownSession {
 				continue
 			}
-			if Group(session) == leader || bytes.Contains(environOf(checked), []byte(mark)) {
+			if Group(session) == leader {
+				return true
+			}
+			// A session that our own child leads belongs to another command. Reading its
+			// environment would be slow, because that waits for an exec in progress.
+			if !isChild(session) && bytes.Contains(environOf(checked), []byte(mark)) {
 				return true
 			}
 		}

@@ -150,7 +150,7 @@ func (c *command) stop(ctx context.Context, tree *proc.Tree) {
 
 // logLeftRunning names the processes that outlive the command.
 func (c *command) logLeftRunning() {
-	if !proc.MayHaveDescendants(c.group, c.marker, c.conn.children.isRunning) {
+	if !proc.MayHaveDescendants(c.group, c.marker) {
 		return
 	}
 	tree := proc.NewTree(c.group)

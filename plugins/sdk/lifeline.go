@@ -104,8 +104,3 @@ func (c *children) release(group proc.Group) {
 		deathSignal.(*proc.DeathSignal).Cancel()
 	}
 }
-
-func (c *children) isRunning(group proc.Group) bool {
-	_, ok := c.groups.Load(group)
-	return ok
-}

@@ -43,7 +43,7 @@ func (s *stdio) connect(cmd *exec.Cmd, run *Run) error {
 	if _, isFile := cmd.Stdin.(*os.File); isFile || cmd.Stdin == nil {
 		return nil
 	}
-	r, w, err := proc.OpenPipe()
+	r, w, err := proc.NewInputPipe()
 	if err != nil {
 		return err
 	}
