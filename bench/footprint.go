@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"time"
 )
 
@@ -47,6 +48,36 @@ func fewJobs(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	return b.compareFootprint(f, 10, 1.0/3, 1), nil
+}
+
+// runningCommands measures the memory of the engine and its plugins while ten commands run.
+func runningCommands(b *bench) ([]figure, error) {
+	s, err := b.newTestbed(oneNode())
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if err := os.Remove(s.path("plugins/" + pluginFile)); err != nil {
+		return nil, err
+	}
+	p := burstOf(10)
+	p.work = `command: "sleep 3"`
+	due, err := s.startPlan(p)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.sleep(time.Until(due) + 2*time.Second); err != nil {
+		return nil, err
+	}
+	used, err := s.sum(memory)
+	if err != nil {
+		return nil, err
+	}
+	observed, err := s.finishByLog(p.jobs)
+	if err != nil {
+		return nil, err
+	}
+	return []figure{{measure: "memory", unit: "MiB", value: used, target: limit(32)}}, audit(p.slots(due), observed)
 }
 
 func manyJobs(b *bench) ([]figure, error) {

@@ -80,6 +80,7 @@ func scenarios() []scenario {
 		{"100000-jobs", onSQLite, manyJobs},
 		{"cron", "none", cronNext},
 		{"command", onSQLite, command},
+		{"10-running-commands", onSQLite, runningCommands},
 		{"growth-jobs", onSQLite, growthOfJobs},
 		{"growth-timers", onSQLite, growthOfStore(addTimers)},
 		{"growth-history", onSQLite, growthOfStore(addHistory)},
