@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 	_ "time/tzdata" // Zones must work in an image that has none.
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -13,6 +14,7 @@ import (
 )
 
 func main() {
+	runtime.MemProfileRate = 0 // Nothing reads the heap profile, and its tables take memory.
 	if os.Getpid() == 1 {
 		status, err := initproc.Supervise()
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
@@ -12,7 +13,9 @@ import (
 // Labels describe a node, or the nodes that may run a job. Each is NAME=VALUE. The list is sorted.
 type Labels []string
 
-var labelPart = regexp.MustCompile(`^[\pL\pN_./:-]+$`)
+var labelPart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL\pN_./:-]+$`)
+})
 
 const labelRemedy = "a label's name and value can contain letters, digits and _ . / : -"
 
@@ -38,7 +41,7 @@ func ParseLabels(texts []string) (Labels, error) {
 func newLabel(name, value string) (label string, ok bool) {
 	name = strings.TrimSpace(name)
 	value = strings.TrimSpace(value)
-	return name + "=" + value, labelPart.MatchString(name) && labelPart.MatchString(value)
+	return name + "=" + value, labelPart().MatchString(name) && labelPart().MatchString(value)
 }
 
 // Include reports whether l has all the wanted labels.

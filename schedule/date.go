@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
@@ -15,7 +16,9 @@ const dateRemedy = "write year-month-day, as in 2027-12-24"
 
 var (
 	// dateField matches a number, which may be an ordinal, or a word.
-	dateField = regexp.MustCompile(`(?i)(\d{1,8})(?:st|nd|rd|th)?|[a-z]+`)
+	dateField = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(\d{1,8})(?:st|nd|rd|th)?|[a-z]+`)
+	})
 	// dateShape matches text that has only fields and separators.
 	dateShape = regexp.MustCompile(`(?i)^[a-z\d][a-z\d ,./–-]*$`)
 )
@@ -31,7 +34,7 @@ func splitDate(text string) (f dateFields, ok bool) {
 	if !dateShape.MatchString(text) {
 		return f, false
 	}
-	for i, match := range dateField.FindAllStringSubmatch(text, -1) {
+	for i, match := range dateField().FindAllStringSubmatch(text, -1) {
 		month, isMonth := words.Month(match[0])
 		weekday, isWeekday := words.Weekday(match[0])
 		switch {
@@ -163,14 +166,16 @@ func atoi(digits string) int {
 }
 
 // dateTime captures a date, a time of day, and an offset.
-var dateTime = regexp.MustCompile(`(?i)^(.*?\d)(?:T|,? (?:at )?)(\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?| ?[ap]m)) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+var dateTime = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^(.*?\d)(?:T|,? (?:at )?)(\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?| ?[ap]m)) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+})
 
 // compactTime matches the start of 20270301T090000, whose time has no colons.
 var compactTime = regexp.MustCompile(`^(\d{8}T\d\d)(\d\d)(\d\d)`)
 
 // splitDateTime returns all of text as the date if it has no time of day.
 func splitDateTime(text string) (date, clock, offset string) {
-	parts := dateTime.FindStringSubmatch(compactTime.ReplaceAllString(text, "$1:$2:$3"))
+	parts := dateTime().FindStringSubmatch(compactTime.ReplaceAllString(text, "$1:$2:$3"))
 	if parts == nil {
 		return text, "", ""
 	}

@@ -91,13 +91,14 @@ func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.C
 	}
 }
 
-// freeStartupMemory returns to the operating system the memory that was needed to load a large
+// freeStartupMemory returns to the operating system the memory that was needed to start and to load the
 // config. An idle engine would otherwise keep that memory for minutes. This is not done after a
 // reload: it occupies one CPU for a while, and another reload during that time would occupy a second
 // CPU.
 func (a *app) freeStartupMemory(ctx context.Context, jobCount int) {
-	const minJobs = 1000 // Fewer jobs leave only a few MiB.
+	const minJobs = 1000 // Applying fewer jobs takes too little memory to wait for.
 	if jobCount < minJobs {
+		debug.FreeOSMemory()
 		return
 	}
 	// Wait for two iterations of the engine's loop. The first applies the config. The second releases

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
@@ -12,6 +14,9 @@ func newServePlugin() *cobra.Command {
 		Short:  "Serve a built-in plugin; only the scheduler runs this",
 		Hidden: true,
 		Args:   expectArgs("NAME"),
-		RunE:   func(_ *cobra.Command, args []string) error { return builtin.Serve(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			debug.FreeOSMemory() // Initialising the binary's packages leaves a few MiB of garbage.
+			return builtin.Serve(args[0])
+		},
 	}
 }

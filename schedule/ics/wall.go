@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -53,10 +54,12 @@ type timestamp struct {
 
 // timestampPattern captures a date, a time of day and an offset. It also takes the
 // hyphens, colons and offsets of ISO 8601, which iCalendar leaves out.
-var timestampPattern = regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?([0-5]\d)(?::?([0-5]\d)(?:\.\d+)?)?|T)?(Z*|[+-]\d\d:?\d\d)$`)
+var timestampPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?([0-5]\d)(?::?([0-5]\d)(?:\.\d+)?)?|T)?(Z*|[+-]\d\d:?\d\d)$`)
+})
 
 func parseTimestamp(text string) (timestamp, bool) {
-	parts := timestampPattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	parts := timestampPattern().FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {
 		return timestamp{}, false
 	}
@@ -125,10 +128,12 @@ func lengthBetween(start, end timestamp) length {
 	return length{elapsed: wallTime(end.wall.in(end.zone).Unix() - start.wall.in(start.zone).Unix())}
 }
 
-var durationPattern = regexp.MustCompile(`(?i)^\+?P(?:(\d{1,6})W)?(?:(\d{1,7})D)?(?:T(?:(\d{1,8})H)?(?:(\d{1,9})M)?(?:(\d{1,9})S)?)?$`)
+var durationPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^\+?P(?:(\d{1,6})W)?(?:(\d{1,7})D)?(?:T(?:(\d{1,8})H)?(?:(\d{1,9})M)?(?:(\d{1,9})S)?)?$`)
+})
 
 func parseLength(text string) (length, bool) {
-	match := durationPattern.FindStringSubmatch(text)
+	match := durationPattern().FindStringSubmatch(text)
 	if match == nil || strings.Join(match[1:], "") == "" {
 		return length{}, false
 	}

@@ -3,6 +3,7 @@ package show
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
@@ -55,11 +56,13 @@ func Brief(text string) string {
 	return line
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_@%+:,./-]+$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL\pN_@%+:,./-]+$`)
+})
 
 // Word quotes text if necessary, so that a shell reads it as one word.
 func Word(text string) string {
-	if plainWord.MatchString(text) {
+	if plainWord().MatchString(text) {
 		return text
 	}
 	return shell.SingleQuote(text)

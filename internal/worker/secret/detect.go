@@ -4,15 +4,22 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|_(KEY|PASS|PWD)$`)
+	secretName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)PASSWORD|PASSWD|PASSPHRASE|SECRET|TOKEN|_(KEY|PASS|PWD)$`)
+	})
 	// A variable such as TOKEN_TTL=3600000 or USE_SECRET=enabled is a setting, and
 	// masking its value would only damage output. PGPASSWORD=123456 is a secret.
-	quantityName = regexp.MustCompile(`(?i)(^|_)(TTL|TIMEOUT|LIFETIME|EXPIR[A-Z]*|AGE|INTERVAL|DURATION|SECONDS|MS|LENGTH|SIZE|COUNT|LIMIT|MIN|MAX)(_|$)`)
-	quantity     = regexp.MustCompile(`^([0-9.]+(ms|s|m|h|d)?)+$`)
-	switchValue  = regexp.MustCompile(`(?i)^(enabled?|disabled?|required|optional|true|false|yes|no|on|off|[01]?)$`)
+	quantityName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(^|_)(TTL|TIMEOUT|LIFETIME|EXPIR[A-Z]*|AGE|INTERVAL|DURATION|SECONDS|MS|LENGTH|SIZE|COUNT|LIMIT|MIN|MAX)(_|$)`)
+	})
+	quantity    = regexp.MustCompile(`^([0-9.]+(ms|s|m|h|d)?)+$`)
+	switchValue = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(enabled?|disabled?|required|optional|true|false|yes|no|on|off|[01]?)$`)
+	})
 
 	// The user name and password end at the last @, because people leave an @ in a password unescaped.
 	loginPassword     = regexp.MustCompile(`://[^\s"/:]*:([^\s"/]+)@`)
@@ -48,8 +55,8 @@ func withContext(secret, context string) string {
 
 func isSecretVariable(name, value string) bool {
 	isPath := strings.HasSuffix(strings.ToUpper(name), "_FILE")
-	isSetting := switchValue.MatchString(value) || quantityName.MatchString(name) && quantity.MatchString(value)
-	return secretName.MatchString(name) && !isPath && !isSetting
+	isSetting := switchValue().MatchString(value) || quantityName().MatchString(name) && quantity.MatchString(value)
+	return secretName().MatchString(name) && !isPath && !isSetting
 }
 
 // URLPasswords returns the passwords of the URLs in text, both as they are
