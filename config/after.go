@@ -102,10 +102,11 @@ func (p *parser) checkAfterKeys(k *afterKeys, pos data.Position) bool {
 	return false
 }
 
-// linkJobs completes the after and watch triggers. It runs once every job is known.
+// linkJobs completes the after and watch triggers. It runs once every job is known. It must not modify a job
+// that has no such trigger, because an earlier config may share that job.
 func (p *parser) linkJobs() {
 	for _, job := range p.cfg.Jobs {
-		if len(job.After)+len(job.Watches) == 0 {
+		if !job.hasRequestTriggers() {
 			continue
 		}
 		for _, after := range job.After {
@@ -114,6 +115,7 @@ func (p *parser) linkJobs() {
 		}
 		p.checkDuplicateLabels(job)
 		job.Digest = p.digestRequestTriggers(job)
+		p.listDataTriggers(job)
 	}
 	p.checkCycles()
 	p.checkJoins()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
@@ -35,11 +36,15 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	p.checkContainerJob(job)
 	job.Digest = p.digestJob(job, k)
 	job.inheritedDigest = p.digestInheritance(job)
+	if !job.hasRequestTriggers() {
+		p.listDataTriggers(job) // linkJobs does this for the other jobs, once their triggers have labels.
+	}
 }
 
 // defineJob does the work that jobs and listeners share. It registers the key, and sets the
 // options, the plugin and the data.
 func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, allKnown bool) {
+	job.acceptedBy = new(atomic.Uint64)
 	defaults.options.applyTo(job)
 	k.options.applyTo(job)
 	p.definePartitioning(job, k)

@@ -8,11 +8,11 @@ import (
 
 // Adopt parses another node's Source for use on the node that runs c. The node-specific settings
 // come from c: the base folder for relative paths, scheduler.node, and the store's settings.
-func (c *Config) Adopt(src *Source) (*Config, error) {
+func (c *Config) Adopt(src *Source, loader *Loader) (*Config, error) {
 	local := *src
 	local.Abs = c.Dir
 	local.Folder = true
-	adopted, err := Parse(&local)
+	adopted, err := loader.parse(&local, local.savedICS)
 	if adopted == nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func TestAdopt(t *testing.T) {
 	ours, _ := loadNode(t, "America/Lima", "jobs.yaml", fmt.Sprintf(clustered, "two", "POOLED"))
 	src = nil
 	must(t, json.Unmarshal(sent, &src))
-	got, err := ours.Adopt(src)
+	got, err := ours.Adopt(src, new(Loader))
 	must(t, err)
 	if got.Scheduler.Timezone.String() != "Asia/Tokyo" || got.Jobs[0].Digest != theirs.Jobs[0].Digest {
 		t.Errorf("the jobs are read otherwise, in %s", got.Scheduler.Timezone)

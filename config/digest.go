@@ -62,6 +62,10 @@ func (d digest) value(v *data.Value) digest {
 	return d.number(uint64(len(v.Items) + len(v.Fields)))
 }
 
+func (d digest) position(pos data.Position) digest {
+	return d.text(pos.File).number(uint64(pos.Line)).number(uint64(pos.Column))
+}
+
 func (d digest) policy(p *triggerPolicy) digest {
 	if p == nil {
 		return d

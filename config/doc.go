@@ -32,6 +32,9 @@
 // Each job has a digest of its meaning. [Compare] uses the digests to find the jobs that an edit
 // changes. Stores keep them, so the digest of an unchanged job must be the same in every version.
 //
+// A [Loader] makes a reload of many jobs fast. It divides each list of jobs into parts, and parses
+// only the parts whose text has changed. The configs that it returns share the other jobs.
+//
 // # Jobs and triggers added at run time
 //
 // [Config.CompileJob] and [Config.CompileTrigger] validate the specs that arrive through the API,

@@ -22,5 +22,8 @@ func (p *parser) hasDropIn(plugin string) bool {
 		}
 		p.dropIns[plugin] = found
 	}
+	if p.part != nil {
+		p.part.dropIns[plugin] = found
+	}
 	return found
 }

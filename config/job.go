@@ -1,6 +1,7 @@
 package config
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -80,6 +81,8 @@ type Job struct {
 	inheritedDigest digest
 	// compiledWith is the jobContext of the config that compiled a job added at run time.
 	compiledWith digest
+	// acceptedBy is the digest of the last schema that accepted the job's data in CheckPlugins. Copies of the job share it.
+	acceptedBy *atomic.Uint64
 }
 
 // Overlap says what happens to a new run while the job is still running.

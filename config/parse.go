@@ -35,12 +35,14 @@ const (
 // If the YAML is readable but has errors, Parse also returns a partial Config. Use it only to call
 // CheckPlugins, so that the user sees all errors at once.
 func Parse(src *Source) (*Config, error) {
-	return parse(src, func(name string) File {
-		if f, ok := findFile(src.ICS, name); ok {
-			return f
-		}
-		return File{Name: name, Cause: "the file was not saved with the config", Remedy: "load the config again"}
-	})
+	return parse(src, src.savedICS)
+}
+
+func (s *Source) savedICS(name string) File {
+	if f, ok := findFile(s.ICS, name); ok {
+		return f
+	}
+	return File{Name: name, Cause: "the file was not saved with the config", Remedy: "load the config again"}
 }
 
 // parser holds the state that is needed only while a Config is built.
@@ -60,8 +62,13 @@ type parser struct {
 	dropIns       map[string]bool // A cache for hasDropIn.
 	summaries     map[*data.Value]summary
 	longTexts     map[data.Position]digest
-	secrets       map[data.Ref]bool
+	secrets       map[data.Ref]*jobPart    // The last part that used each secret, or nil.
 	varReferences map[data.Position]string // A ${var:NAME} that was replaced in the scalar at each position.
+	varKinds      map[string]data.Kind     // Whether each variable's default is quoted. It includes the variables that have an error.
+
+	// part is the part that a Loader is building, or nil. Whatever addJob reads, apart from the job's own text, must be
+	// recorded in the part or covered by digestJobSettings.
+	part *jobPart
 
 	unions     map[string]*schedule.Calendar // A cache for lookUpCalendar.
 	coinciding map[[2]digest]bool            // A cache for mayCoincide.
@@ -84,14 +91,15 @@ func newParser(src *Source, cfg *Config) *parser {
 		unions:        map[string]*schedule.Calendar{},
 		summaries:     map[*data.Value]summary{},
 		longTexts:     map[data.Position]digest{},
-		secrets:       map[data.Ref]bool{},
+		secrets:       map[data.Ref]*jobPart{},
 		varReferences: map[data.Position]string{},
 		documents:     map[string]*yamltree.Document{},
 		problems:      map[Problem]bool{},
 	}
 }
 
-func parse(src *Source, readICS func(string) File) (*Config, error) {
+// newConfigParser returns a parser for a whole config.
+func newConfigParser(src *Source, readICS func(string) File) *parser {
 	p := newParser(src, &Config{Dir: src.dir(), incomplete: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
 	p.readICS = readICS
 	p.cfg.triggerParsers = new(sync.Pool)
@@ -99,10 +107,23 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	if src.ReadAt.IsZero() {
 		p.cfg.readAt = time.Now()
 	}
+	return p
+}
+
+func parse(src *Source, readICS func(string) File) (*Config, error) {
+	p := newConfigParser(src, readICS)
 	// If a file is unreadable, errors about the other files could be wrong.
-	if !p.readFiles() {
+	if !p.readFiles(p.readYAML) {
 		return nil, p.err()
 	}
+	p.buildSharedSettings()
+	p.file.jobs.each(p, "in a job", p.addJob)
+	p.finish()
+	return p.cfg, p.err()
+}
+
+// buildSharedSettings builds everything that jobs depend on.
+func (p *parser) buildSharedSettings() {
 	p.buildSettings()
 	p.buildLimits()
 	p.warnOfSingleSlotPools()
@@ -110,12 +131,14 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p.resolvePool(&p.file.defaults.pool)
 	p.checkLimitNames(p.file.defaults.options.origin("limits"))
 	p.lookUpCalendar(&p.file.defaults.exclude)
-	p.file.jobs.each(p, "in a job", p.addJob)
+}
+
+// finish adds the listeners, and does the work that needs every job.
+func (p *parser) finish() {
 	p.file.listeners.each(p, "in a listener", p.addListener)
 	p.linkJobs()
 	p.checkRenames()
 	for _, job := range p.cfg.Jobs {
-		p.listDataTriggers(job)
 		p.checkResultReferences(job)
 		p.checkTriggersSupplyInputs(job)
 	}
@@ -123,16 +146,15 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p.cfg.jobContext = p.digestJobContext()
 	p.cfg.triggerContext = p.cfg.digestTriggerContext()
 	p.cfg.defaults = p.file.defaults.withoutSecrets()
-	return p.cfg, p.err()
 }
 
 // readFiles fills p.file, and reports whether every file could be read and its variables resolved.
-func (p *parser) readFiles() bool {
+func (p *parser) readFiles(read func(f File, budget int) *yamltree.Document) bool {
 	allRead := true
 	var roots []*data.Value
 	budget := yamltree.MaxNodes
 	for _, f := range p.src.Files {
-		doc := p.readYAML(f, budget)
+		doc := read(f, budget)
 		budget -= doc.Nodes
 		if budget < 0 {
 			return false
@@ -262,8 +284,12 @@ func (p *parser) reportError(pos data.Position, err error) {
 
 // warn records a warning for Config.Warnings.
 func (p *parser) warn(pos data.Position, cause, remedy string) {
-	if len(p.cfg.warnings) < yamltree.MaxProblems {
-		p.cfg.warnings = append(p.cfg.warnings, Problem{Pos: pos, Cause: cause, Remedy: remedy})
+	if p.part != nil {
+		p.part.hasFindings = true
+	}
+	problem := Problem{Pos: pos, Cause: cause, Remedy: remedy}
+	if len(p.cfg.warnings) < yamltree.MaxProblems && !slices.Contains(p.cfg.warnings, problem) {
+		p.cfg.warnings = append(p.cfg.warnings, problem)
 	}
 }
 

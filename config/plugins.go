@@ -67,9 +67,15 @@ func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.S
 			s = schema(job.Plugin)
 			schemas[job.Plugin] = s
 		}
-		if s != nil && !c.incomplete[job] {
-			problems = append(problems, job.CheckData(s)...)
+		// A job that a reload has reused is checked again only if the schema has changed.
+		if s == nil || c.incomplete[job] || job.acceptedBy.Load() == s.Digest() {
+			continue
 		}
+		found := job.CheckData(s)
+		if len(found) == 0 {
+			job.acceptedBy.Store(s.Digest())
+		}
+		problems = append(problems, found...)
 	}
 	return problems.Merge(nil)
 }

@@ -13,12 +13,22 @@ func (p *parser) collectReferences(v *data.Value) (refs []data.Ref, ok bool) {
 		p.reportError(v.Pos, err)
 	}
 	for _, ref := range refs {
-		if ref.IsSecret() && !p.secrets[ref] {
-			p.secrets[ref] = true
-			p.cfg.Secrets = append(p.cfg.Secrets, ref)
+		if ref.IsSecret() {
+			p.addSecret(ref)
 		}
 	}
 	return refs, err == nil
+}
+
+func (p *parser) addSecret(ref data.Ref) {
+	lastPart, known := p.secrets[ref]
+	if !known {
+		p.cfg.Secrets = append(p.cfg.Secrets, ref)
+	}
+	if p.part != nil && p.part != lastPart {
+		p.part.secrets = append(p.part.secrets, ref)
+	}
+	p.secrets[ref] = p.part
 }
 
 // eachRef visits each reference in v, with the scalar that contains it.

@@ -11,6 +11,9 @@ import (
 // The scheduler starts with such a config, and fails each run of that job. job is nil for an error
 // that stops no job.
 func (p *parser) refuse(job *Job, pos data.Position, cause, remedy string) {
+	if p.part != nil {
+		p.part.hasFindings = true
+	}
 	problem := Problem{Pos: pos, Cause: cause, Remedy: remedy}
 	if job != nil && !slices.Contains(job.Refusals, problem) {
 		job.Refusals = append(job.Refusals, problem)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -79,21 +80,23 @@ func (p *parser) checkMatchAfterRenames(l *Listener) {
 // Renamed returns the job that lists key under renamed_from, or nil.
 func (c *Config) Renamed(key string) *Job { return c.renames[key] }
 
-// Successors maps the key of each job in active to the job in c that continues it: the job with
-// the same key, or the one that it was renamed to.
-func (c *Config) Successors(active *Config) map[string]*Job {
-	jobs := make(map[string]*Job, len(c.Jobs))
-	maps.Copy(jobs, c.renames)
-	maps.Copy(jobs, c.jobsByKey)
-	for _, old := range active.Jobs {
-		// A rename can be reverted, or changed to yet another key.
-		for _, key := range old.RenamedFrom {
-			if jobs[old.Key] == nil && jobs[key] != nil {
-				jobs[old.Key] = jobs[key]
-			}
+// Successor returns the job in c that continues the job with that key in active, or nil. It is the job with the same
+// key, or the one that it was renamed to.
+func (c *Config) Successor(active *Config, key string) *Job {
+	if job := cmp.Or(c.Job(key), c.Renamed(key)); job != nil {
+		return job
+	}
+	old := active.Job(key)
+	if old == nil {
+		return nil
+	}
+	// A rename can be reverted, or changed to yet another key.
+	for _, former := range old.RenamedFrom {
+		if job := cmp.Or(c.Job(former), c.Renamed(former)); job != nil {
+			return job
 		}
 	}
-	return jobs
+	return nil
 }
 
 // Renames returns the former keys of each job that has any, by its current key.

@@ -30,6 +30,8 @@ const ManualTrigger = "manual"
 // TimerTrigger replaces ManualTrigger if the run was requested for a given time.
 const TimerTrigger = "timer"
 
+func (j *Job) hasRequestTriggers() bool { return len(j.After)+len(j.Watches) > 0 }
+
 // RequestTriggers lists the job's after and watch triggers.
 func (j *Job) RequestTriggers() (triggers []*RequestTrigger) {
 	for _, after := range j.After {

@@ -28,14 +28,6 @@ func Paths(path string, previous *Source) []string {
 	return paths
 }
 
-// LoadFrom is like Load, for YAML files that Reread has read. It returns a copy of src
-// with exactly the ICS files that the config now names.
-func LoadFrom(src *Source) (*Config, *Source, error) {
-	loaded := *src
-	cfg, err := loaded.parseAndReadICS()
-	return cfg, &loaded, err
-}
-
 // ReadFailed reports whether any of the files could not be read. s may be nil.
 func (s *Source) ReadFailed() bool {
 	failed := func(f File) bool { return f.Cause != "" }

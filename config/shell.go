@@ -38,7 +38,14 @@ func (p *parser) checkPipelines(job *Job, v *data.Value) {
 		return
 	}
 	command := v.Get("command")
-	if !strings.Contains(command.Text, "|") || !lacksPipefail() {
+	if !strings.Contains(command.Text, "|") {
+		return
+	}
+	lacks := lacksPipefail()
+	if p.part != nil {
+		p.part.lacksPipefail = &lacks
+	}
+	if !lacks {
 		return
 	}
 	if _, err := shell.Command(textWithPlaceholders(command), shell.Local); errors.Is(err, shell.ErrNoPipefail) {

@@ -60,7 +60,7 @@ type File struct {
 // parses them as Parse does. It takes the overrides of variables from the environment. The Source is never nil.
 func Load(path string) (*Config, *Source, error) {
 	src := readSource(path, true)
-	cfg, err := src.parseAndReadICS()
+	cfg, err := src.parseAndReadICS(parse)
 	return cfg, src, err
 }
 
@@ -118,7 +118,7 @@ func (s *Source) dir() string {
 
 // parseAndReadICS parses s. It also sets s.ICS to exactly the files that the calendars name, and
 // reads those that s does not have yet. It sets s.Vars to the values that the config uses.
-func (s *Source) parseAndReadICS() (*Config, error) {
+func (s *Source) parseAndReadICS(parse func(src *Source, readICS func(string) File) (*Config, error)) (*Config, error) {
 	alreadyRead := s.ICS
 	s.ICS = nil
 	cfg, err := parse(s, func(name string) File {

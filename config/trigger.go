@@ -235,6 +235,9 @@ func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven
 	if spec.NeedsUnknownZone() {
 		p.refuseUnknownZone(job, t)
 	}
+	if p.part != nil && (k.end.isSet() || fields.Exclude != nil) {
+		p.part.datedTriggers = append(p.part.datedTriggers, t)
+	}
 	if problem := spec.AmbiguousEnd(p.cfg.readAt); problem != nil {
 		// The job is not stopped, since all its times before that day are certain.
 		p.refuse(nil, k.end.pos(), "in "+quote(job.Key)+", "+problem.Cause, problem.Remedy)

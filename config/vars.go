@@ -65,8 +65,8 @@ func LoadVersions(oldPath, newPath string) (before, after *Config, oldErr, newEr
 		maps.DeleteFunc(oldSrc.Vars, func(name string, _ Var) bool { return !inOld[name] })
 		maps.DeleteFunc(newSrc.Vars, func(name string, _ Var) bool { return inOld[name] && !inNew[name] })
 	}
-	before, oldErr = oldSrc.parseAndReadICS()
-	after, newErr = newSrc.parseAndReadICS()
+	before, oldErr = oldSrc.parseAndReadICS(parse)
+	after, newErr = newSrc.parseAndReadICS(parse)
 	return before, after, oldErr, newErr
 }
 
@@ -108,7 +108,8 @@ func (*varsSetting) schema(schemaContext) *data.EditorSchema {
 func (p *parser) resolveVars(roots []*data.Value) bool {
 	problemsBefore := len(p.problems)
 	p.cfg.Vars = map[string]Var{}
-	r := varResolver{parser: p, kinds: map[string]data.Kind{}}
+	p.varKinds = map[string]data.Kind{}
+	r := varResolver{p}
 	for _, root := range roots {
 		for _, f := range fieldsOf(root.Get("vars")) {
 			r.declare(f)
@@ -125,14 +126,10 @@ func (p *parser) resolveVars(roots []*data.Value) bool {
 	return len(p.problems) == problemsBefore
 }
 
-type varResolver struct {
-	*parser
-	// kinds says whether each variable's default is quoted. It also has the variables that have an error.
-	kinds map[string]data.Kind
-}
+type varResolver struct{ *parser }
 
 func (r varResolver) declare(f data.Field) {
-	r.kinds[f.Key] = f.Value.Kind
+	r.varKinds[f.Key] = f.Value.Kind
 	override, err := VarOverride(f.Key)
 	if err != nil {
 		r.reportError(f.Pos, err)
@@ -161,7 +158,7 @@ func (r varResolver) declare(f data.Field) {
 // checkOverrides refuses an override of an undeclared variable. Otherwise a misspelling would leave the default in use.
 func (r varResolver) checkOverrides() {
 	for name, v := range r.src.Vars {
-		if _, declared := r.kinds[name]; v.Overridden && !declared {
+		if _, declared := r.varKinds[name]; v.Overridden && !declared {
 			r.report(data.Position{File: r.src.Path},
 				fmt.Sprintf("--var or %s%s sets the variable %s, which is not declared under vars", varPrefix, strings.ToUpper(name), quote(name)),
 				r.suggestVar(name, "declare it, or do not set it"))
@@ -173,7 +170,7 @@ func (r varResolver) suggestVar(name, otherwise string) string {
 	if r.tooManyProblems() {
 		return otherwise
 	}
-	return suggest(name, slices.Sorted(maps.Keys(r.kinds)), otherwise)
+	return suggest(name, slices.Sorted(maps.Keys(r.varKinds)), otherwise)
 }
 
 // substitute replaces the references in v. It may visit a value once for each of its aliases.
@@ -199,7 +196,7 @@ func (r varResolver) substitute(v *data.Value) {
 func (r varResolver) valueOf(v *data.Value, reference string, isWhole bool) string {
 	parts := varReference.FindStringSubmatch(reference)
 	escape, word, name, fallback := parts[1], parts[2], parts[3], parts[4]
-	kind, declared := r.kinds[name]
+	kind, declared := r.varKinds[name]
 	switch {
 	case escape != "":
 	case word != "var":

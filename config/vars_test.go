@@ -16,7 +16,7 @@ func loadWithVars(t *testing.T, defaults string, overrides ...string) (*Config, 
 		name, value, _ := strings.Cut(override, "=")
 		src.Vars[name] = Var{Value: value, Overridden: true}
 	}
-	return LoadFrom(src)
+	return new(Loader).LoadFrom(src)
 }
 
 func TestAStoredSourceKeepsItsVariables(t *testing.T) {

@@ -2,6 +2,8 @@ package data
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,8 +23,12 @@ type Schema struct {
 	compiled *jsonschema.Schema
 	types    *typeTree
 	// parts maps the location in a validation error to that part of the schema.
-	parts map[string]*jsonschema.Schema
+	parts  map[string]*jsonschema.Schema
+	digest uint64
 }
+
+// Digest identifies the text that the schema was compiled from. It is 0 only for an empty schema.
+func (s *Schema) Digest() uint64 { return s.digest }
 
 // CompileSchema reads a JSON Schema, which may refer to nothing outside itself.
 // An empty schema allows every value.
@@ -37,6 +43,8 @@ func CompileSchema(jsonSchema []byte) (*Schema, error) {
 	trees := typeTreeCache{}
 	done := map[*typeTree]bool{}
 	s := &Schema{compiled: compiled, types: trees.of(compiled), parts: map[string]*jsonschema.Schema{}}
+	checksum := sha256.Sum256(jsonSchema)
+	s.digest = max(binary.BigEndian.Uint64(checksum[:]), 1)
 	for part, tree := range trees {
 		if err := tree.narrow(done); err != nil {
 			return nil, fmt.Errorf("invalid JSON Schema: %w", err)

@@ -91,7 +91,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	a := newApp(opts, state)
 	var file loadedFile
-	file.cfg, file.src, file.err = config.Load(opts.ConfigPath)
+	file.cfg, file.src, file.err = a.reloads.loader.Load(opts.ConfigPath)
 	if file.err != nil && !state.exists() && !identifiesCluster(file.cfg) {
 		// There is no config to fall back on. Stop before the state folder is created.
 		return a.failStart(checkWithTemporaryHost(ctx, file.cfg, file.err))

@@ -25,6 +25,8 @@ type clusterMember struct {
 	startFile store.ConfigFile
 	// publishedDigest is the digest of the last valid content of this node's file.
 	publishedDigest string
+	// revisionLoader parses the cluster's revisions, whose paths and time zone can differ from those of the local file.
+	revisionLoader config.Loader
 	// warnedOfZone needs no lock, because only prepareRevision uses it.
 	warnedOfZone bool
 
@@ -151,7 +153,7 @@ func (c *clusterMember) parseRevision(revision store.Revision) (*config.Config, 
 	if err := json.Unmarshal(revision.Source, &src); err != nil {
 		return nil, fmt.Errorf("read the cluster's config: %w", err)
 	}
-	return c.app.localConfig().Adopt(&src)
+	return c.app.localConfig().Adopt(&src, &c.revisionLoader)
 }
 
 // prepareRevision makes a revision the active config, and activates the candidates that accept it.

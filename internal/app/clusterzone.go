@@ -44,7 +44,7 @@ func (c *clusterMember) fallbackConfig(ctx context.Context) *config.Config {
 	if err != nil {
 		return own // The engine reports the store's failure.
 	}
-	cfg, err := own.Adopt(src)
+	cfg, err := own.Adopt(src, &c.revisionLoader)
 	if err != nil {
 		return own
 	}

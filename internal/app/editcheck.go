@@ -25,10 +25,7 @@ type editCheck struct {
 	history   store.Reader
 	// active is the config that next would replace.
 	active, next *config.Config
-	// successors maps a job's key in the active config to the same job in the new config, where it may
-	// have another name.
-	successors map[string]*config.Job
-	problems   config.Problems
+	problems     config.Problems
 }
 
 // checkEdit returns the reasons why cfg must not replace the active config. If the leader or the
@@ -36,7 +33,7 @@ type editCheck struct {
 // request that can no longer run is not deleted. The core reports it as orphaned.
 func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems {
 	active := a.activeConfig()
-	c := editCheck{scheduler: a.engine, history: a.history, active: active, next: cfg, successors: cfg.Successors(active), problems: cfg.MovedByRename(active)}
+	c := editCheck{scheduler: a.engine, history: a.history, active: active, next: cfg, problems: cfg.MovedByRename(active)}
 	if err := c.run(ctx); err != nil && ctx.Err() == nil {
 		a.publish(event.Event{
 			Kind: event.SchedulerWarning, Error: err.Error(),
@@ -54,7 +51,7 @@ func (c *editCheck) run(ctx context.Context) error {
 		return err
 	}
 	for _, old := range c.active.Jobs {
-		if err := c.checkRequests(ctx, old.Key, old.Inputs, old.InputSchemas.JSON(), c.successors[old.Key]); err != nil {
+		if err := c.checkRequests(ctx, old.Key, old.Inputs, old.InputSchemas.JSON(), c.next.Successor(c.active, old.Key)); err != nil {
 			return err
 		}
 	}
@@ -116,7 +113,7 @@ func (c *editCheck) checkAdded(ctx context.Context, selection jobSelection) erro
 // added triggers and queued requests must be valid for the new definition.
 func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
 	return allJobs.each(ctx, c.scheduler, model.HasOrphans, editCheckTimeout, func(view *model.JobView) error {
-		next := c.successors[view.Key]
+		next := c.next.Successor(c.active, view.Key)
 		if view.RemovedAt.IsZero() || next == nil {
 			return nil
 		}
@@ -128,7 +125,7 @@ func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
 }
 
 func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs *brokenItems) error {
-	next := c.successors[view.Key]
+	next := c.next.Successor(c.active, view.Key)
 	if view.Added != nil {
 		if next == nil {
 			var err error

@@ -16,6 +16,8 @@ import (
 
 // reloadState coordinates the goroutines that reload the config and replace plugins.
 type reloadState struct {
+	// loader loads the config file, at startup and for each reload.
+	loader config.Loader
 	// activationMu is held from the validation of a config or a new plugin version until its activation.
 	// In a cluster, do not query the engine while holding activationMu. The engine may be waiting for
 	// the same lock in prepareRevision, which would be a deadlock.
@@ -34,6 +36,8 @@ type reloadState struct {
 
 	// checkCandidates wakes validateCandidates, and pluginDirChanged wakes watchPluginFolder.
 	checkCandidates, pluginDirChanged wakeup
+	// finished wakes freeMemoryAfterLoads.
+	finished wakeup
 }
 
 // reloadRequest is a buffered channel on which a caller waits for the result of a reload.
@@ -46,6 +50,7 @@ func newReloadState() reloadState {
 		requests:         make(chan reloadRequest),
 		checkCandidates:  newWakeup(),
 		pluginDirChanged: newWakeup(),
+		finished:         newWakeup(),
 	}
 }
 
@@ -76,7 +81,7 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 	accepted := make(chan []reloadRequest)
 	go a.reloads.forwardRequests(ctx, force, request, accepted)
 	reloads := configwatch.Reloads{Forced: force, Requested: request}
-	configwatch.Watch(ctx, a.opts.ConfigPath, initial, reloads, func(cfg *config.Config, src *config.Source, err error) {
+	configwatch.Watch(ctx, &a.reloads.loader, a.opts.ConfigPath, initial, reloads, func(cfg *config.Config, src *config.Source, err error) {
 		var requests []reloadRequest
 		select {
 		case <-ctx.Done():
@@ -84,6 +89,7 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 		case requests = <-accepted:
 		}
 		candidates := a.reload(ctx, loadedFile{cfg, src, err}, len(requests) > 0)
+		a.reloads.finished.notify()
 		for _, caller := range requests {
 			state := node{a}.ConfigState()
 			// A node of a cluster activates the accepted candidates a moment later, with the revision.

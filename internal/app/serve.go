@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -57,8 +56,7 @@ func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Sou
 	if initialCommands != nil {
 		a.engine.Post(initialCommands...)
 	}
-	jobCount := len(cfg.Jobs) // The goroutine must not keep cfg in memory.
-	tasks.Go(func() { a.freeStartupMemory(untilShutdown, jobCount) })
+	tasks.Go(func() { a.freeMemoryAfterLoads(untilShutdown) })
 	if a.cluster != nil {
 		// The database keeps nodes from repeating each other's runs. So if this node loses its state folder,
 		// it can shut down normally and let its runs finish.
@@ -89,24 +87,4 @@ func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.C
 		defer cancel()
 		_ = flush(ctx) // An error cannot be reported, because the scheduler's last event has been logged.
 	}
-}
-
-// freeStartupMemory returns to the operating system the memory that was needed to start and to load the
-// config. An idle engine would otherwise keep that memory for minutes. This is not done after a
-// reload: it occupies one CPU for a while, and another reload during that time would occupy a second
-// CPU.
-func (a *app) freeStartupMemory(ctx context.Context, jobCount int) {
-	const minJobs = 1000 // Applying fewer jobs takes too little memory to wait for.
-	if jobCount < minJobs {
-		debug.FreeOSMemory()
-		return
-	}
-	// Wait for two iterations of the engine's loop. The first applies the config. The second releases
-	// the list of changes that the first produced.
-	for range 2 {
-		if _, err := a.engine.Do(ctx); err != nil {
-			return
-		}
-	}
-	debug.FreeOSMemory()
 }

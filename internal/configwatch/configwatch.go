@@ -35,20 +35,21 @@ type Reloads struct {
 	Requested <-chan struct{}
 }
 
-// Watch calls onLoad with the result of config.Load each time the content of the
+// Watch calls onLoad with the result of loader.Load each time the content of the
 // config or of its ICS files changes. A file that becomes missing, empty or
 // unreadable counts as changed. initial is the content that the caller already
 // has, or nil.
 //
 // Watch returns when ctx ends. It does not read the files while onLoad runs.
-func Watch(ctx context.Context, path string, initial *config.Source, reloads Reloads, onLoad func(*config.Config, *config.Source, error)) {
+func Watch(ctx context.Context, loader *config.Loader, path string, initial *config.Source, reloads Reloads, onLoad func(*config.Config, *config.Source, error)) {
 	var notifications fswatch.Watcher
 	defer notifications.Close()
-	w := &watcher{path: path, last: initial, reloads: reloads, onLoad: onLoad, folders: notifications.Subscribe()}
+	w := &watcher{loader: loader, path: path, last: initial, reloads: reloads, onLoad: onLoad, folders: notifications.Subscribe()}
 	w.run(ctx)
 }
 
 type watcher struct {
+	loader  *config.Loader
 	path    string
 	onLoad  func(*config.Config, *config.Source, error)
 	folders *fswatch.Subscription
@@ -177,7 +178,7 @@ func (w *watcher) forceLoad(ctx context.Context) {
 		w.debounceAndLoad(ctx, src, true)
 		return
 	}
-	cfg, loaded, err := config.LoadFrom(src)
+	cfg, loaded, err := w.loader.LoadFrom(src)
 	w.last = loaded
 	w.onLoad(cfg, loaded, err)
 }
@@ -197,7 +198,7 @@ func (w *watcher) debounceAndLoad(ctx context.Context, src *config.Source, force
 		if !forced && src.Equal(w.last) {
 			return
 		}
-		cfg, loaded, err := config.LoadFrom(src)
+		cfg, loaded, err := w.loader.LoadFrom(src)
 		if !stable && err != nil {
 			continue
 		}

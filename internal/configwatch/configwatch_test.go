@@ -77,7 +77,7 @@ func (l *loads) expect(t *testing.T, want string) {
 // polling watches real files on a virtual clock, as on a mount with no events.
 func polling(t *testing.T, path string, from *config.Source, reloads Reloads) *loads {
 	l := &loads{}
-	w := &watcher{path: path, last: from, onLoad: l.add, folders: noNotifications(), reloads: reloads}
+	w := &watcher{loader: new(config.Loader), path: path, last: from, onLoad: l.add, folders: noNotifications(), reloads: reloads}
 	go w.run(t.Context())
 	return l
 }
@@ -237,7 +237,7 @@ func TestWatchIsNotStarved(t *testing.T) {
 func TestWatchComparesContentOnlyWhileStampsAreRecent(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		l := &loads{}
-		w := &watcher{path: "jobs.yaml", onLoad: l.add, folders: noNotifications()}
+		w := &watcher{loader: new(config.Loader), path: "jobs.yaml", onLoad: l.add, folders: noNotifications()}
 		write(t, "jobs.yaml", oneJob("a"))
 		w.poll(t.Context())
 		// As on a file system whose clock has not ticked since the last save.
@@ -268,7 +268,7 @@ func TestNotificationsFollowLinks(t *testing.T) {
 	if !notifications.Subscribe().SetDirs(t.TempDir()) {
 		t.Skip("the system has no file watches left")
 	}
-	w := &watcher{path: "conf/jobs.yaml", folders: notifications.Subscribe()}
+	w := &watcher{loader: new(config.Loader), path: "conf/jobs.yaml", folders: notifications.Subscribe()}
 	w.updateStamps()
 	write(t, "conf/..va/jobs.yaml", oneJob("b"))
 	select {
@@ -284,7 +284,7 @@ func TestWatchOnTheRealClock(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	next, got := map[string]string{"a": "b", "b": "c"}, ""
-	Watch(ctx, "conf", nil, Reloads{}, func(cfg *config.Config, _ *config.Source, err error) {
+	Watch(ctx, new(config.Loader), "conf", nil, Reloads{}, func(cfg *config.Config, _ *config.Source, err error) {
 		name := summarise(cfg, err)
 		got += name
 		if next[name] == "" {
@@ -301,7 +301,7 @@ func TestWatchOnTheRealClock(t *testing.T) {
 func BenchmarkPollUnchanged(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "jobs.yaml")
 	write(b, path, strings.Repeat("# A comment that makes the file large.\n", 20_000))
-	w := &watcher{path: path, onLoad: func(*config.Config, *config.Source, error) {}, folders: noNotifications()}
+	w := &watcher{loader: new(config.Loader), path: path, onLoad: func(*config.Config, *config.Source, error) {}, folders: noNotifications()}
 	w.poll(b.Context())
 	w.stampsAreRecent = false
 	for b.Loop() {

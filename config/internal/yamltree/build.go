@@ -25,6 +25,8 @@ type builder struct {
 	repaired bool
 	anchors  map[*yaml.Node]*subtree // nil while the anchor is being built.
 	stopped  bool
+	// linesBefore is the number of lines that precede the parsed text in its file.
+	linesBefore int
 }
 
 type subtree struct {
@@ -107,7 +109,7 @@ func (b *builder) report(pos data.Position, cause, remedy string) {
 }
 
 func (b *builder) position(n *yaml.Node) data.Position {
-	return data.Position{File: b.file, Line: n.Line, Column: n.Column}
+	return data.Position{File: b.file, Line: b.linesBefore + n.Line, Column: n.Column}
 }
 
 func (b *builder) checkTag(n *yaml.Node) {

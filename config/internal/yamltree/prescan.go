@@ -24,6 +24,8 @@ type prescanner struct {
 
 	hints    []syntaxHint
 	exceeded *syntaxHint
+	// hasExplicitKey is true if a key is written as "? key".
+	hasExplicitKey bool
 }
 
 const nbsp = "\u00a0"
@@ -83,6 +85,7 @@ func (s *prescanner) scanBlock(c byte) {
 		s.parentColumn = -1
 		s.blocks = nil
 	case (c == '-' || c == '?') && s.isBlankAt(s.offset+1):
+		s.hasExplicitKey = s.hasExplicitKey || c == '?'
 		s.openBlock(s.offset, 1)
 		s.scanIndentation()
 	case c == ':' && s.isBlankAt(s.offset+1):

@@ -58,11 +58,10 @@ type Report struct {
 // including window.Until. maxListed bounds each job's lists of gained and lost times.
 func Configs(before, after *config.Config, window schedule.Period, maxListed int) Report {
 	unmatched := make(map[string]*config.Job, len(before.Jobs))
-	successors := after.Successors(before)
 	renamed := map[*config.Job]*config.Job{}
 	for _, job := range before.Jobs {
 		unmatched[job.Key] = job
-		if next := successors[job.Key]; next != nil && next.Key != job.Key {
+		if next := after.Successor(before, job.Key); next != nil && next.Key != job.Key {
 			renamed[next] = job
 		}
 	}
