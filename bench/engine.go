@@ -31,7 +31,7 @@ func (s *testbed) startEngine(node int, flags []string) (*engine, error) {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(s.ctx, s.binary, append([]string{"run", "-f", s.path("jobs.yaml"), "--state-dir", e.state}, flags...)...)
+	cmd := exec.CommandContext(s.ctx, s.binary, append([]string{"run", "-f", s.configPath(), "--state-dir", e.state}, flags...)...)
 	// The empty values give the engine the default garbage collector settings, whatever the caller's shell has.
 	cmd.Env = slices.Concat(os.Environ(), s.env, []string{runlog.PathVariable + "=" + s.path("runlog"), "GOGC=", "GOMEMLIMIT="})
 	cmd.Stdout = log

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"time"
 )
@@ -24,59 +23,6 @@ func lateness(jobs int, quartzStore string, goal target) func(*bench) ([]figure,
 			{measure: "early", unit: "runs", value: float64(len(early)), target: limit(0)},
 		}, nil
 	}
-}
-
-// editBySaving saves the file, and waits for the engine to notice.
-func editBySaving(b *bench) ([]figure, error) {
-	return b.edit(func(s *testbed, jobs string) error {
-		if err := s.write(jobs); err != nil {
-			return err
-		}
-		return s.engines[0].awaitEvent("job.changed")
-	})
-}
-
-// editAndReload also asks for a reload, which reads the file again if the watcher came first.
-func editAndReload(b *bench) ([]figure, error) { return b.edit((*testbed).reload) }
-
-// edit changes one job among many, while ten others run every 100 ms.
-func (b *bench) edit(apply func(s *testbed, jobs string) error) ([]figure, error) {
-	s, err := b.newTestbed(oneNode())
-	if err != nil {
-		return nil, err
-	}
-	defer s.close()
-	const edited = "  - {name: edited, plugin: noop, every: %dh}\n"
-	daily := dailyJobs(b.scaled(100_000))
-	// The ten jobs must run for longer than a full load can take.
-	length := plan{others: daily}.estimateLoadTime() + 3*time.Second
-	p := steady(10, 100*time.Millisecond, length)
-	p.others = daily + fmt.Sprintf(edited, 1)
-	due, err := s.startPlan(p)
-	if err != nil {
-		return nil, err
-	}
-	p.others = daily + fmt.Sprintf(edited, 2)
-	jobs := p.yaml(due)
-	if err := s.sleep(time.Second); err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	if err := apply(s, jobs); err != nil {
-		return nil, err
-	}
-	took := time.Since(began)
-	if time.Since(due) > length {
-		return nil, fmt.Errorf("the reload took %s, which is longer than the probe jobs ran", took)
-	}
-	observed, err := s.finish(p.slots(due))
-	if err != nil {
-		return nil, err
-	}
-	return []figure{
-		{measure: "reload", unit: "ms", value: milliseconds(took)},
-		{measure: "latest start", unit: "ms", value: slices.Max(observed.lateness(began)), target: limit(100)},
-	}, nil
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

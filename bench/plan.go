@@ -22,6 +22,8 @@ type plan struct {
 	work string
 	// others is the YAML of additional jobs, which do not run.
 	others string
+	// jobsElsewhere is the number of jobs in the config's other files.
+	jobsElsewhere int
 }
 
 func burstOf(jobs int) plan { return plan{jobs: jobs, times: 1, every: time.Hour} }
@@ -76,7 +78,7 @@ func dailyCron(i int) string {
 
 // estimateLoadTime guesses how long an engine takes to load the plan.
 func (p plan) estimateLoadTime() time.Duration {
-	return 1500*time.Millisecond + time.Duration(p.jobs+strings.Count(p.others, "\n"))*50*time.Microsecond
+	return 1500*time.Millisecond + time.Duration(p.jobs+p.jobsElsewhere+strings.Count(p.others, "\n"))*50*time.Microsecond
 }
 
 // startPlan launches a plan, and returns shortly before its first scheduled time.

@@ -39,6 +39,8 @@ type testbed struct {
 	dir, settings string
 	// scheduler has additional keys for the scheduler section of the jobs file, in flow style.
 	scheduler string
+	// loadsFolder makes the engines load every YAML file in dir, and not only the jobs file.
+	loadsFolder bool
 	// env has additional environment variables for the engines.
 	env        []string
 	runLog     *runlog.Log
@@ -66,6 +68,13 @@ func (b *bench) newTestbed(shape topology) (_ *testbed, err error) {
 }
 
 func (s *testbed) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *testbed) configPath() string {
+	if s.loadsFolder {
+		return s.dir
+	}
+	return s.path("jobs.yaml")
+}
 
 // replace writes a file atomically.
 func (s *testbed) replace(name string, content []byte, mode os.FileMode) error {
