@@ -144,7 +144,7 @@ func (p *parser) linkParents(job *Job, after *AfterTrigger) {
 // then as a name in the job's own group.
 func (p *parser) resolveParent(job *Job, parent *Parent) *Job {
 	prefix := job.groupPrefix()
-	found := cmp.Or(p.jobs[parent.Job].job, p.jobs[prefix+parent.Job].job)
+	found := cmp.Or(p.cfg.Job(parent.Job), p.cfg.Job(prefix+parent.Job))
 	switch {
 	case found == nil:
 		p.report(parent.Pos, "no job named "+quote(parent.Job), p.suggestJob(parent.Job, job, prefix))
@@ -234,7 +234,7 @@ func (p *parser) checkCycles() {
 			}
 			parent := top.parents[0]
 			top.parents = top.parents[1:]
-			other := p.jobs[parent.Job].job
+			other := p.cfg.Job(parent.Job)
 			if at, seen := depth[other]; !seen && other != nil {
 				depth[other] = len(path)
 				path = append(path, pathEntry{other, other.Parents()})

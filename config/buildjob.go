@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// jobDefinition is a job and the position of its name.
+// jobDefinition is a job and the position of one of its former keys.
 type jobDefinition struct {
 	job *Job
 	pos data.Position
@@ -51,18 +51,19 @@ func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, allKnown
 	p.readRenames(job, &k.renamedFrom)
 	p.cfg.Jobs = append(p.cfg.Jobs, job)
 
-	switch earlier, taken := p.jobs[job.Key]; {
+	switch earlier := p.cfg.Job(job.Key); {
 	case !k.name.isSet() && allKnown:
 		p.report(job.Pos, "this "+job.noun()+" has no name", "give it one, such as name: backup")
 	case k.name.value == "":
-	case taken:
+	case earlier != nil:
 		remedy := "rename one of the two"
 		if job.Listener == nil {
 			remedy += ", or give it a group"
 		}
-		p.report(k.name.pos(), fmt.Sprintf("the %s %s is already defined at %s", earlier.job.noun(), quote(job.Key), earlier.pos), remedy)
+		p.report(k.name.pos(), fmt.Sprintf("the %s %s is already defined at %s", earlier.noun(), quote(job.Key), p.namePositions[job.Key]), remedy)
 	default:
-		p.jobs[job.Key] = jobDefinition{job, k.name.pos()}
+		p.cfg.jobsByKey[job.Key] = job
+		p.namePositions[job.Key] = k.name.pos()
 	}
 
 	if !allKnown || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid ||

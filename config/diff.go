@@ -59,13 +59,11 @@ func (c *Config) jobsNotIn(other *Config) []*Job {
 	return jobs
 }
 
-// indexJobs builds the indexes for Job, Followers and Compare.
+// indexJobs builds the indexes for Followers and Compare.
 func (c *Config) indexJobs() {
-	c.jobsByKey = make(map[string]*Job, len(c.Jobs))
 	c.followers = map[string][]*Job{}
 	c.jobHashes = make([]jobHash, len(c.Jobs))
 	for i, job := range c.Jobs {
-		c.jobsByKey[job.Key] = job
 		hash := digest(job.Digest).text(job.Refusals.Error())
 		for _, parent := range job.Parents() {
 			hash = hash.set(parent.FormerKeys) // A queued run may have the parent's results under one of these.

@@ -118,7 +118,7 @@ func (p *parser) checkTriggersSupplyInputs(job *Job) {
 			if slices.ContainsFunc(t.Parents, func(parent Parent) bool { return p.maySupplyInput(parent, name) }) {
 				continue
 			}
-			parent := p.jobs[t.Parents[0].Job].job
+			parent := p.cfg.Job(t.Parents[0].Job)
 			fix := "add it to the inputs of " + quote(parent.Key)
 			if name == parent.PartitionInput() {
 				fix = "add partition_by: " + name + ", so that the job runs after each partition of " + quote(parent.Key)
@@ -130,7 +130,7 @@ func (p *parser) checkTriggersSupplyInputs(job *Job) {
 
 // maySupplyInput reports whether a parent passes the input on. It also returns true if the parent has errors.
 func (p *parser) maySupplyInput(parent Parent, name string) bool {
-	def := p.jobs[parent.Job].job
+	def := p.cfg.Job(parent.Job)
 	if def == nil || p.cfg.incomplete[def] {
 		return true
 	}

@@ -60,19 +60,18 @@ func (p *parser) isCurrent(part *jobPart) bool {
 // reusePart adds the jobs of an earlier parse to the config. Its errors have no details, because the Loader parses an
 // invalid config again.
 func (p *parser) reusePart(part *jobPart) {
-	register := func(definitions map[string]jobDefinition, key string, job *Job) {
-		before := len(definitions)
-		definitions[key] = jobDefinition{job, job.Pos}
-		if len(definitions) == before {
-			p.report(job.Pos, quote(key)+" is defined twice", "")
-		}
-	}
 	for _, job := range part.jobs {
 		job = job.copyIfLinked()
 		p.cfg.Jobs = append(p.cfg.Jobs, job)
-		register(p.jobs, job.Key, job)
+		p.cfg.jobsByKey[job.Key] = job
+		if len(p.cfg.jobsByKey) < len(p.cfg.Jobs) {
+			p.report(job.Pos, "this job is already defined", "")
+		}
 		for _, key := range job.RenamedFrom {
-			register(p.formerKeys, key, job)
+			if _, taken := p.formerKeys[key]; taken {
+				p.report(job.Pos, "this key is already in renamed_from", "")
+			}
+			p.formerKeys[key] = jobDefinition{job, job.Pos}
 		}
 	}
 	for _, ref := range part.secrets {

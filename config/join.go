@@ -84,7 +84,7 @@ func (p *parser) checkJoins() {
 }
 
 func (p *parser) checkParentPartitions(job *Job, after *AfterTrigger, parent *Parent) {
-	def := p.jobs[parent.Job].job
+	def := p.cfg.Job(parent.Job)
 	switch {
 	case def == nil:
 	case parent.SamePartition:

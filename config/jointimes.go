@@ -26,7 +26,7 @@ type timeSources struct {
 
 // findTimeSources returns false if the job has errors or too many ancestors.
 func (p *parser) findTimeSources(parent *Parent) (timeSources, bool) {
-	sources := timeSources{parent: parent, jobs: []*Job{p.jobs[parent.Job].job}}
+	sources := timeSources{parent: parent, jobs: []*Job{p.cfg.Job(parent.Job)}}
 	for i := 0; i < len(sources.jobs); i++ {
 		job := sources.jobs[i]
 		if job == nil || p.cfg.incomplete[job] || len(sources.jobs) > maxAncestors {
@@ -34,7 +34,7 @@ func (p *parser) findTimeSources(parent *Parent) (timeSources, bool) {
 		}
 		sources.triggers = append(sources.triggers, job.Triggers...)
 		for _, next := range job.Parents() {
-			if ancestor := p.jobs[next.Job].job; !slices.Contains(sources.jobs, ancestor) {
+			if ancestor := p.cfg.Job(next.Job); !slices.Contains(sources.jobs, ancestor) {
 				sources.jobs = append(sources.jobs, ancestor)
 			}
 		}

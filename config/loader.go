@@ -100,7 +100,9 @@ func (l *Loader) parseInParts(src *Source, readICS func(string) File, previous j
 	}
 	p.buildSharedSettings()
 	p.next.settings = p.digestJobSettings()
-	p.jobs = make(map[string]jobDefinition, p.previous.countJobs())
+	expectedJobs := p.previous.countJobs()
+	p.cfg.Jobs = slices.Grow(p.cfg.Jobs, expectedJobs)
+	p.cfg.jobsByKey = make(map[string]*Job, expectedJobs)
 	for _, file := range p.files {
 		if !p.addFile(file) {
 			return p

@@ -54,7 +54,7 @@ type parser struct {
 	file          fileKeys
 	merged        *mergedTrigger           // Allocated when first needed.
 	defined       map[string]data.Position // The position of each section, pool and calendar.
-	jobs          map[string]jobDefinition
+	namePositions map[string]data.Position // The position of the name of each job that was parsed, by key.
 	formerKeys    map[string]jobDefinition // The job that lists each key under renamed_from.
 	calendars     map[string]*calendarEntry
 	policies      map[triggerPolicy]*triggerPolicy
@@ -79,11 +79,12 @@ type parser struct {
 }
 
 func newParser(src *Source, cfg *Config) *parser {
+	cfg.jobsByKey = map[string]*Job{}
 	return &parser{
 		src:           src,
 		cfg:           cfg,
 		defined:       map[string]data.Position{},
-		jobs:          map[string]jobDefinition{},
+		namePositions: map[string]data.Position{},
 		formerKeys:    map[string]jobDefinition{},
 		calendars:     map[string]*calendarEntry{},
 		policies:      map[triggerPolicy]*triggerPolicy{},

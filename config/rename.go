@@ -39,8 +39,8 @@ func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
 func (p *parser) checkRenames() {
 	p.cfg.renames = make(map[string]*Job, len(p.formerKeys))
 	for key, renamed := range p.formerKeys {
-		if existing, ok := p.jobs[key]; ok {
-			p.report(renamed.pos, fmt.Sprintf("renamed_from names %s, which is still defined at %s", quote(key), existing.pos),
+		if p.cfg.Job(key) != nil {
+			p.report(renamed.pos, fmt.Sprintf("renamed_from names %s, which is still defined at %s", quote(key), p.namePositions[key]),
 				"give the key that this job had before, or remove renamed_from")
 		}
 		p.cfg.renames[key] = renamed.job
