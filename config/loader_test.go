@@ -389,3 +389,17 @@ func TestReusedJobsAreCheckedAgainstANewSchema(t *testing.T) {
 		}
 	}
 }
+
+func TestReusedJobsKeepTheSecretsOfTheirDefaults(t *testing.T) {
+	settings := "defaults: {plugin: other, data: {text: '${env:TOKEN}" + strings.Repeat("x", maxUncachedSize) + "'}}\n"
+	loader := Loader{jobsPerPart: 1}
+	for _, jobs := range []string{"- name: a\n- name: b\n- name: c\n", "- name: b\n- name: c\n"} {
+		cfg, _, err := loader.LoadFrom(&Source{Files: []File{{Name: "jobs.yaml", Content: []byte(settings + "jobs:\n" + jobs)}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(cfg.Secrets) != 1 {
+			t.Errorf("with %d jobs, the secrets are %v", len(cfg.Jobs), cfg.Secrets)
+		}
+	}
+}
