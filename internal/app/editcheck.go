@@ -50,7 +50,8 @@ func (c *editCheck) run(ctx context.Context) error {
 	if err := c.checkRestoredJobs(ctx); err != nil {
 		return err
 	}
-	for _, old := range c.active.Jobs {
+	// With the configs in this order, Changed has the active jobs that the edit changes or removes.
+	for _, old := range config.Compare(c.next, c.active).Changed {
 		if err := c.checkRequests(ctx, old.Key, old.Inputs, old.InputSchemas.JSON(), c.next.Successor(c.active, old.Key)); err != nil {
 			return err
 		}
