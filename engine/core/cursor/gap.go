@@ -110,7 +110,8 @@ func (c *Cursor) gapForNext(status model.Status, reason event.Reason) *model.Gap
 // nextFollows reports whether Next is the first scheduled time after the gap. Position.After cannot show that,
 // because movePastExcluded may have moved it over a closed range.
 func (c *Cursor) nextFollows(gap *model.Gap) bool {
-	return gap.Last.Equal(c.Previous) && endBeforeNextStride(c.Closed, gap.Last, c.Next).Equal(c.Next)
+	liesBetween := func(s model.Stride) bool { return s.Last > gap.Last.UnixMilli() && s.First < c.Next.UnixMilli() }
+	return gap.Last.Equal(c.Previous) && !slices.ContainsFunc(c.Closed, liesBetween)
 }
 
 // addGap appends to Position.Gaps. If the list is full, it first drops the gap that a clock jump is least likely to
