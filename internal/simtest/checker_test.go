@@ -32,6 +32,8 @@ type checker struct {
 	trustedLag time.Duration
 	// jumpedBackAt is the time to which the clock last jumped back.
 	jumpedBackAt time.Time
+	// corrections are those of the last commit.
+	corrections model.Corrections
 
 	// loaded is the config that the engine was last given, and active is the one that it last committed.
 	loaded, active *config.Config
@@ -108,7 +110,10 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 		c.trackTriggers()
 		c.trackJoin()
 	}
-	if c.clock.Sub(c.now()) > 24*time.Hour {
+	// The engine can see a jump and its correction without making a commit in between.
+	hasRewound := changes.Ledger.Corrections.Rewinds != c.corrections.Rewinds
+	c.corrections = changes.Ledger.Corrections
+	if hasRewound || c.clock.Sub(c.now()) > 24*time.Hour {
 		c.jumpedBackAt = c.now()
 		maps.DeleteFunc(c.join.outcomes, func(id event.RunID, _ bool) bool { return c.mayLoseJoinRecord(id) })
 		for _, a := range c.allTriggers {
@@ -218,6 +223,7 @@ func (c *checker) noteStatus(record, old model.Run, known bool) {
 		if a := c.byID[record.TriggerID]; a != nil && neverStarted {
 			// It was vetoed, or was queued again and then removed. So it did not run after all.
 			delete(a.ran, record.ScheduledAt.UnixMilli())
+			c.forgetInheritedRun(a, record.ScheduledAt)
 			delete(c.ran, jobTime{record.PartitionKey(), record.ScheduledAt.UnixMilli()})
 		}
 	case model.Interrupted:

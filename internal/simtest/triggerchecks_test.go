@@ -82,6 +82,10 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 	if !a.live {
 		due = earliest(due, a.removed)
 	}
+	if p := &a.position; !a.live && a.deletedAt.IsZero() && p.Paging != nil && p.Orphaned() {
+		// A config can allow a paged trigger so briefly that the engine does not read it. Its earlier removal then stands.
+		due = earliest(due, p.RemovedAt)
+	}
 	if a.waitsForConfig(c.activeJob(a.position.Job) != nil) {
 		due = earliest(due, a.position.Next)
 	}
@@ -115,7 +119,7 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 	for i, at := range times {
 		isMissing := covered[i] == 0 && milli(at).Before(due) && milli(at).After(a.since) && !a.waitsForCalendar(c.now())
 		// A partition does not repeat a time that its job ran while the clock was ahead.
-		if covered[i] > 1 || isMissing && (c.jumpedBackAt.IsZero() || !c.jobRanItself(a, at)) {
+		if covered[i] > 1 || isMissing && (c.jumpedBackAt.IsZero() || !c.jobRanItself(a, at) && !c.hasMovedRecord(a, at)) {
 			c.fail("%s has %d records of %s", a, covered[i], milli(at))
 		}
 	}

@@ -219,6 +219,29 @@ func (c *checker) jobRanItself(a *triggerLog, at int64) bool {
 	})
 }
 
+// forgetInheritedRun is called when a run of the job's own trigger ends before its job has started.
+// The partitions that have since taken over the trigger may then have that time again.
+func (c *checker) forgetInheritedRun(own *triggerLog, at time.Time) {
+	for _, a := range c.allTriggers {
+		if a.predecessor == own {
+			delete(a.ran, at.UnixMilli())
+		}
+	}
+}
+
+// hasMovedRecord reports whether a partition has a record of that time from its job's own trigger.
+// An edit moves a queued run to the partition, and the record keeps the id of the trigger that made it.
+func (c *checker) hasMovedRecord(a *triggerLog, at int64) bool {
+	job, _ := model.SplitPartitionKey(a.job)
+	for _, r := range c.records {
+		own := c.byID[r.TriggerID]
+		if own != nil && own.triggerKey == (triggerKey{job, a.schedule}) && r.PartitionKey() == a.job && r.ScheduledAt.UnixMilli() == at {
+			return job != a.job
+		}
+	}
+	return false
+}
+
 func (c *checker) partitionsHave(job *config.Job, schedule string) bool {
 	return slices.ContainsFunc(c.partitionsOf(job), func(partition string) bool {
 		a := c.triggers[triggerKey{model.PartitionKey(originalKey(job.Key), partition), schedule}]
