@@ -166,7 +166,7 @@ func (l *lifecycle) awaitRetry(r *run, delay time.Duration) {
 // queue as a request. A later attempt becomes a retry that is due at once.
 func (l *lifecycle) requeue(r *run) {
 	record, detail := &r.record, &r.detail
-	if record.Attempt > 1 || !record.StartedAt.IsZero() {
+	if record.Attempt > 1 || detail.Recovering {
 		record.Status = model.Retrying
 		if !detail.Recovering {
 			record.Attempt--
@@ -184,6 +184,7 @@ func (l *lifecycle) requeue(r *run) {
 	detail.RequestedAt = cursor.Earlier(detail.RequestedAt, l.Now)
 	record.Status = model.Queued
 	record.Attempt = 0
+	record.StartedAt = time.Time{} // It is set if a node claimed the run, and then did not start it.
 	record.Node = ""
 	record.Detail = new(*detail)
 	record.DueAt = cursor.Earlier(detail.RequestedAt, l.Ledger.TrustedTime)
