@@ -44,7 +44,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	                    JOB may be JOB:TRIGGER or JOB[PARTITION]
 //	do VERB [JOB] [K=V] a command, with partition, trigger, key, at, for, reason, input (NAME:VALUE), accepted, files
 //	                    or request (the newest queued request of that job),
-//	                    or for a new trigger every, from, once, start, misfire or paused
+//	                    or for a new trigger every, from, once, start, misfire, exclude or paused
 //	batch A + B ...     adds and removes triggers in one command; each part is written as for do
 //	paging N PAGE       from the next start, N added triggers of a job stay in memory, and a page has PAGE rows
 //	rows JOB            its stored partitions and added triggers, and their totals

@@ -109,6 +109,8 @@ func (s *scenario) parseCommand(args []string) model.Command {
 			newTrigger().End = s.time(value).Format(time.RFC3339)
 		case "misfire":
 			newTrigger().Misfire = value
+		case "exclude":
+			newTrigger().Exclude = value
 		case "input":
 			name, text, _ := strings.Cut(value, ":")
 			if c.NewTrigger != nil {
