@@ -209,6 +209,10 @@ func (rc *recovery) adopt(r *run, report *ReportedRun, found *foundRecords) {
 		rc.limits.acquire(r, j.def.Limits)
 	}
 	r.endPendingStart(true) // The record of this start may be in the lost commits.
+	if report.Result == nil {
+		// The run may have ended since the report was made. A result that arrived before the report was ignored.
+		rc.batch.Audits = append(rc.batch.Audits, Audit{r.ticket(), report.Session})
+	}
 	// The lost commits may have changed the job's state.
 	if report.StateVersion > j.StateVersion {
 		j.StateVersion = report.StateVersion

@@ -151,3 +151,18 @@ func TestAReportReplacesTheRecordOfATriggerThatALostCommitPutBack(t *testing.T) 
 	f.step()
 	f.wantRecords("a", "1m0s x1 skipped", "2m0s x1 succeeded", "3m0s x1 skipped")
 }
+
+func TestANodeIsAskedForTheResultOfARunThatItReportedAsRunning(t *testing.T) {
+	f := afterLostCommits(t)
+	var audits []core.Audit
+	f.node.Acted = func(batch *core.Batch) { audits = append(audits, batch.Audits...) }
+	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
+	f.reportSuccess(2 * time.Minute)
+	report := &f.node.Inputs().ReportedRuns[0]
+	report.Result = nil
+	want := core.Audit{Ticket: report.Ticket, Session: report.Session}
+	f.step()
+	if !slices.Contains(audits, want) {
+		t.Errorf("audits = %v, want %v", audits, want)
+	}
+}
