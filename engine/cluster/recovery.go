@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -142,6 +143,9 @@ func (n *Node) replayJournal(ctx context.Context) (replaying bool, err error) {
 		return false, nil
 	}
 	epoch, err := n.opts.Store.Elect(ctx, n.id, n.opts.LeaderLease)
+	if errors.Is(err, store.ErrFenced) {
+		return true, nil // Another node holds the lease. The next regular heartbeat tries again.
+	}
 	if err != nil {
 		return true, err
 	}
