@@ -31,7 +31,9 @@ type jobPart struct {
 func (p *parser) buildPart(text yamltree.Part) *jobPart {
 	part := &jobPart{line: text.Line, lines: text.Lines, nodes: text.Nodes, dropIns: map[string]bool{}}
 	p.part = part
-	clear(p.summaries) // The part must record the secrets and warnings of the values that it shares with other parts.
+	// summarise records no secrets or warnings for a cached value. The part must also record those of the values that it
+	// shares with earlier parts, such as defaults.env.
+	clear(p.summaries)
 	first := len(p.cfg.Jobs)
 	list := tableList[jobKeys, *jobKeys]{items: text.Items}
 	list.each(p, "in a job", p.addJob)

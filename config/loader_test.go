@@ -29,6 +29,7 @@ var validJobKeys = []string{
 	"plugin: other\ncron: 0 9 * * *\nexclude: [closed, feed]\ntimezone: Asia/Tokyo",
 	"plugin: other\ncron: H 9 * * *\nrenamed_from: old-NAME",
 	"plugin: docker\ndata: {image: alpine}\nevery: 1h",
+	"command: 'true'\nenv_file: NAME.env\nwatch: in/*.csv\ndescription: \"one\ttwo\"",
 	// The next two have a refusal or an error if they are read before their dates.
 	"plugin: other\ncron: 0 9 * * *\nend: 2027-01-18",
 	"plugin: other\nat: 2027-01-09 09:00\nexclude: closed",
@@ -65,10 +66,12 @@ var settingChoices = [][]string{
 	{
 		"defaults: {}", "defaults: {timeout: 1h, misfire: skip}", "defaults:  {timeout: 1h, misfire: skip}", "defaults: {env: {W: a}}",
 		"defaults: {env: {W: '${var:word}'}}", "defaults: {data: {a: {long: '${env:LONG}" + strings.Repeat("x", maxUncachedSize) + "'}}}",
+		"defaults: {env: {W: '${env:LONG}" + strings.Repeat("x", maxUncachedSize) + "'}}",
 	},
 	{
 		"calendars: {closed: {weekdays: [sat]}, feed: {ics: feed.ics}}",
 		"calendars: {closed: {weekdays: [sun]}, feed: {ics: feed.ics}}",
+		"calendars: {closed: {weekdays: [saturday]}, feed: {ics: feed.ics}}",
 	},
 	{"listeners: []", "listeners: [{name: alert, command: 'echo', env: {A: '${env:ALERT}'}}]"},
 	{"x-a: 1", "x-a: &shared {b: 2}", "x-a: \"\njobs:\n- a\n- b\n- c\n\"", "x-a: ${var:word}", "x-a: 1\n---"},
@@ -83,11 +86,13 @@ type randomConfig struct {
 	settingsAbove int
 	indent        string
 	lineEnd       string
-	holiday       int
-	vars          map[string]Var
-	zone          string
-	now           time.Time
-	hasDropIn     bool
+	// header is the text at the start of each file.
+	header    string
+	holiday   int
+	vars      map[string]Var
+	zone      string
+	now       time.Time
+	hasDropIn bool
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -110,7 +115,8 @@ func newRandomConfig(r *rand.Rand) randomConfig {
 		c.settings = append(c.settings, choices[0])
 	}
 	c.settingsAbove = r.IntN(len(c.settings) + 1)
-	c.files[0] = []string{jobText("first", "plugin: other\nevery: 1h\nstart: 2027-01-01")}
+	// No job depends on the leading one, so an edit can remove the first use of the defaults.
+	c.files[0] = []string{jobText("leading", "command: 'true'"), jobText("first", "plugin: other\nevery: 1h\nstart: 2027-01-01")}
 	c.files[1] = []string{jobText("second", "plugin: other\nevery: 1h\nstart: 2027-01-01")}
 	for i, keys := range validJobKeys {
 		file := &c.files[r.IntN(len(c.files))]
@@ -143,6 +149,7 @@ func (c randomConfig) edited(r *rand.Rand) randomConfig {
 		pick(r,
 			func() { c.indent = pick(r, "", "  ") },
 			func() { c.lineEnd = pick(r, "\n", "\r\n") },
+			func() { c.header = pick(r, "", "\ufeff", "---\n", "# A comment.\n", "x-b: &shared {c: 3}\n") },
 			func() { c.holiday = 1 + r.IntN(9) },
 			func() { c.vars = map[string]Var{"number": {Value: pick(r, "1", "2"), Overridden: true}} },
 			func() { c.zone = pick(r, "UTC", "America/New_York") },
@@ -170,7 +177,7 @@ func (c randomConfig) source(t *testing.T, dir string) *Source {
 		if i == 0 {
 			lines = slices.Concat(c.settings[:c.settingsAbove], lines, c.settings[c.settingsAbove:])
 		}
-		text := strings.ReplaceAll(strings.Join(lines, "\n"), "\n", c.lineEnd)
+		text := strings.ReplaceAll(c.header+strings.Join(lines, "\n"), "\n", c.lineEnd)
 		src.Files = append(src.Files, File{Name: fmt.Sprintf("conf/%d.yaml", i), Content: []byte(text)})
 	}
 	const feed = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nUID:a\nDTSTART;VALUE=DATE:2027030%d\nEND:VEVENT\nEND:VCALENDAR\n"
@@ -265,30 +272,48 @@ func differenceIf(differ bool, a, b reflect.Value) string {
 	return fmt.Sprintf(" is %v, want %v", a, b)
 }
 
+// loaderChecker compares each result of a Loader with a fresh parse.
+type loaderChecker struct {
+	loader Loader
+	// previous is the Loader's last valid config, and previousWant is a fresh parse of the same files.
+	previous, previousWant *Config
+}
+
+// load returns nil if the config is invalid. The description identifies the edit in a failure.
+func (c *loaderChecker) load(t *testing.T, description string, src *Source) *Config {
+	t.Helper()
+	want, wantErr := Parse(src)
+	got, _, err := c.loader.LoadFrom(src)
+	if !reflect.DeepEqual(err, wantErr) {
+		t.Fatalf("%s: got the error %v, want %v", description, err, wantErr)
+	}
+	if found := configDifference(got, want); found != "" {
+		t.Fatalf("%s: %s", description, found)
+	}
+	if found := configDifference(c.previous, c.previousWant); found != "" {
+		t.Fatalf("%s: the previous config was modified: %s", description, found)
+	}
+	if err != nil {
+		return nil
+	}
+	c.previous = got
+	c.previousWant = want
+	return got
+}
+
 func TestLoaderMatchesAFreshParse(t *testing.T) {
 	const seeds, edits = 16, 50
 	dir := t.TempDir()
 	var valid, sharing int
 	for seed := range uint64(seeds) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		loader := Loader{jobsPerPart: 1 + r.Uint32N(3)}
+		checker := loaderChecker{loader: Loader{jobsPerPart: 1 + r.Uint32N(3)}}
 		lastValid := newRandomConfig(r)
-		var previous, previousWant *Config
 		for edit := range edits {
 			c := lastValid.edited(r)
-			src := c.source(t, dir)
-			want, wantErr := Parse(src)
-			got, _, err := loader.LoadFrom(src)
-			if !reflect.DeepEqual(err, wantErr) {
-				t.Fatalf("seed %d, edit %d: got the error %v, want %v", seed, edit, err, wantErr)
-			}
-			if found := configDifference(got, want); found != "" {
-				t.Fatalf("seed %d, edit %d: %s", seed, edit, found)
-			}
-			if found := configDifference(previous, previousWant); found != "" {
-				t.Fatalf("seed %d, edit %d: the previous config was modified: %s", seed, edit, found)
-			}
-			if err != nil {
+			previous := checker.previous
+			got := checker.load(t, fmt.Sprintf("seed %d, edit %d", seed, edit), c.source(t, dir))
+			if got == nil {
 				continue
 			}
 			valid++
@@ -296,12 +321,89 @@ func TestLoaderMatchesAFreshParse(t *testing.T) {
 				sharing++
 			}
 			lastValid = c
-			previous = got
-			previousWant = want
 		}
 	}
 	if valid < seeds*edits/2 || sharing < valid/2 {
 		t.Errorf("only %d configs were valid, and %d of them reused a job", valid, sharing)
+	}
+}
+
+// Random edits rarely change one particular setting, or remove the first job while that setting is in use.
+func TestLoaderMatchesAFreshParseAfterEachChangeOfASetting(t *testing.T) {
+	dir := t.TempDir()
+	for i, choices := range settingChoices {
+		for _, before := range choices {
+			checker := loaderChecker{loader: Loader{jobsPerPart: 1}}
+			c := newRandomConfig(rand.New(rand.NewPCG(1, 0)))
+			c.settingsAbove = len(c.settings) // An edit of the jobs then does not move the defaults.
+			for _, after := range choices {
+				c.settings[i] = before
+				checker.load(t, before, c.source(t, dir))
+				c.settings[i] = after
+				checker.load(t, before+" changed to "+after, c.source(t, dir))
+			}
+			c.settings[i] = before
+			checker.load(t, before, c.source(t, dir))
+			c.files[0] = c.files[0][1:]
+			checker.load(t, before+" without the first job", c.source(t, dir))
+		}
+	}
+}
+
+// Each config has only one job under test. If any job is out of date, the Loader parses all of them, which would hide a
+// missing check for another job.
+func TestLoaderMatchesAFreshParseAfterAChangeOutsideTheYAML(t *testing.T) {
+	changes := map[string]func(*randomConfig){
+		"zone":     func(c *randomConfig) { c.zone = "America/New_York" },
+		"variable": func(c *randomConfig) { c.vars = map[string]Var{"number": {Value: "2", Overridden: true}} },
+		"ICS file": func(c *randomConfig) { c.holiday = 2 },
+		"time":     func(c *randomConfig) { c.now = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC) },
+		"drop-in":  func(c *randomConfig) { c.hasDropIn = true },
+	}
+	dir := t.TempDir()
+	for _, keys := range validJobKeys {
+		original := newRandomConfig(rand.New(rand.NewPCG(1, 0)))
+		original.files = [3][]string{original.files[0][:2], original.files[1][:1], {jobText("tested", keys)}}
+		checker := loaderChecker{}
+		for name, change := range changes {
+			if checker.load(t, keys, original.source(t, dir)) == nil {
+				t.Fatalf("the job is invalid: %s", keys)
+			}
+			changed := original
+			change(&changed)
+			checker.load(t, "another "+name+" for "+keys, changed.source(t, dir))
+		}
+	}
+}
+
+func TestLoaderMatchesAFreshParseAfterAChangeOfTheFiles(t *testing.T) {
+	replaceInFirstFile := func(src *Source, from, to string) {
+		src.Files[0].Content = []byte(strings.Replace(string(src.Files[0].Content), from, to, 1))
+	}
+	changes := map[string]func(*Source){
+		"moved folder":    func(src *Source) { src.Abs = filepath.Join(src.Abs, "other") },
+		"renamed file":    func(src *Source) { src.Files[2].Name = "conf/renamed.yaml" },
+		"removed file":    func(src *Source) { src.Files = src.Files[:2] },
+		"unreadable file": func(src *Source) { src.Files[2] = File{Name: src.Files[2].Name, Cause: "permission denied"} },
+		"duplicate name":  func(src *Source) { replaceInFirstFile(src, "name: leading", "name: second") },
+		"duplicate former key": func(src *Source) {
+			replaceInFirstFile(src, "name: leading", "name: leading\n  renamed_from: old-renamed")
+		},
+	}
+	dir := t.TempDir()
+	c := newRandomConfig(rand.New(rand.NewPCG(1, 0)))
+	c.files[2] = append(c.files[2], jobText("renamed", "plugin: other\nrenamed_from: old-NAME"))
+	// With a relative plugins.dir, moving the folder would also change that setting.
+	c.settings = append(slices.DeleteFunc(c.settings, func(s string) bool { return s == "plugins: {}" }), "plugins: {dir: "+dir+"}")
+	c.settingsAbove = len(c.settings)
+	for name, change := range changes {
+		checker := loaderChecker{loader: Loader{jobsPerPart: 1}}
+		if checker.load(t, "the original", c.source(t, dir)) == nil {
+			t.Fatal("the original config is invalid")
+		}
+		src := c.source(t, dir)
+		change(src)
+		checker.load(t, name, src)
 	}
 }
 
@@ -390,10 +492,12 @@ func TestReusedJobsAreCheckedAgainstANewSchema(t *testing.T) {
 	}
 }
 
+// The secrets in defaults.env are recorded only when a job uses them, unlike those in defaults.data.
 func TestReusedJobsKeepTheSecretsOfTheirDefaults(t *testing.T) {
-	settings := "defaults: {plugin: other, data: {text: '${env:TOKEN}" + strings.Repeat("x", maxUncachedSize) + "'}}\n"
+	settings := "defaults: {env: {TEXT: '${env:TOKEN}" + strings.Repeat("x", maxUncachedSize) + "'}}\n"
+	const reused = "- {name: b, command: x}\n- {name: c, command: x}\n"
 	loader := Loader{jobsPerPart: 1}
-	for _, jobs := range []string{"- name: a\n- name: b\n- name: c\n", "- name: b\n- name: c\n"} {
+	for _, jobs := range []string{"- {name: a, command: x}\n" + reused, reused} {
 		cfg, _, err := loader.LoadFrom(&Source{Files: []File{{Name: "jobs.yaml", Content: []byte(settings + "jobs:\n" + jobs)}}})
 		if err != nil {
 			t.Fatal(err)
