@@ -161,6 +161,9 @@ func (j *Job) groupPrefix() string { return j.Key[:strings.Index(j.Key, "/")+1] 
 
 func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 	const otherwise = "give the name of a job in the config, or group/name"
+	if renamed := cmp.Or(p.formerKeys[name].job, p.formerKeys[prefix+name].job); renamed != nil && renamed != from {
+		return "it was renamed, so write " + quote(renamed.Key)
+	}
 	// Each search reads every job, so a large config gets suggestions only for its first errors.
 	if len(p.problems) >= 20 && len(p.cfg.Jobs) > 1000 {
 		return otherwise
