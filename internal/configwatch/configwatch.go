@@ -18,7 +18,7 @@ const (
 	notifyDelay = 20 * time.Millisecond
 	// debounceDelay is how long the content must stay the same, because one save can be many writes.
 	debounceDelay = 100 * time.Millisecond
-	// requestDebounceDelay replaces debounceDelay for a request, whose sender has finished saving.
+	// requestDebounceDelay replaces debounceDelay for a requested load, because its sender has finished saving.
 	requestDebounceDelay = 10 * time.Millisecond
 	// maxDebounce is how long a series of saves can delay a load.
 	maxDebounce = 400 * time.Millisecond
@@ -31,7 +31,7 @@ const (
 type Reloads struct {
 	// Forced loads wait for a save to finish, as other loads do.
 	Forced <-chan struct{}
-	// Requested loads hardly wait. Use them only if the sender has finished saving the files.
+	// Requested loads wait only requestDebounceDelay. Use them only if the sender has finished saving the files.
 	Requested <-chan struct{}
 }
 
