@@ -161,7 +161,7 @@ func (c *editCheck) checkTriggers(ctx context.Context, view *model.JobView, next
 		err = c.checkPagedTriggers(ctx, view, next, &triggers)
 	}
 	c.report(triggers, next.Pos, "trigger", "added at run time",
-		"keep the old name beside the new one until they have been replaced (POST /api/v1/triggers) or removed (DELETE /api/v1/triggers)")
+		"keep what they use until they have been replaced (POST /api/v1/triggers) or removed (DELETE /api/v1/triggers)")
 	return err
 }
 

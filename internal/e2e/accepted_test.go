@@ -66,7 +66,7 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 	for _, edit := range []struct{ old, replacement, cause string }{
 		{"closed:", "shut:", `1 trigger added at run time, such as "remind:c" (no calendar named "closed")`},
 		{"slow:", "other:", `1 job added at run time, such as "added" (no pool named "slow")`},
-		{"[customer]", "[client]", `2 triggers added at run time, such as "remind:a" (the job "remind" has no input "customer"); keep the old name`},
+		{"[customer]", "[client]", `2 triggers added at run time, such as "remind:a" (the job "remind" has no input "customer"); keep what they use`},
 		{"[customer]", "[]", `1 waiting request of "remind"`},
 	} {
 		e.write("jobs.yaml", strings.Replace(jobs, edit.old, edit.replacement, 1))
