@@ -65,6 +65,17 @@ func (c *joinCheck) complete() bool {
 	return !slices.ContainsFunc(c.members, func(m joinMember) bool { return !m.hasOutcome() })
 }
 
+// successPredatesPartitionBy reports whether the unnamed partition's join has a success whose input names a partition.
+// That run began before an edit gave its job partitions. The input would start the follower in the named partition,
+// whose own join could start it again for the same time.
+func (c *joinCheck) successPredatesPartitionBy() bool {
+	def := c.follower.def
+	if c.partition != "" || def.PartitionBy == "" || !c.after.PerPartition() {
+		return false
+	}
+	return slices.ContainsFunc(c.ownRows(), func(row *joinRow) bool { return def.PartitionOf(row.Inputs) != "" })
+}
+
 // failures describes the parents that did not succeed. It returns "" if there are none.
 func (c *joinCheck) failures() string {
 	var texts []string
@@ -213,7 +224,7 @@ func (p *joinPass) decide(c *joinCheck) {
 		for _, row := range c.ownRows() {
 			row.GroupedAt = c.row.At
 		}
-	case c.predatesPartitionEdit():
+	case c.predatesPartitionEdit() || c.successPredatesPartitionBy():
 		p.skip(c, "an edit changed the job's partitions while it waited", c.ownRows())
 	default:
 		p.start(c)
@@ -333,6 +344,12 @@ func (c *joinCheck) recordIsTooLateFor(rows []*joinRow) bool {
 	var recordedAt time.Time
 	for _, row := range rows {
 		recordedAt = cursor.Later(recordedAt, row.GroupedAt)
+	}
+	// A used row is not among the rows to skip, but it may have been skipped with a later time before it was used.
+	for _, row := range c.ownRows() {
+		if row.Used && row.At.Equal(c.row.At) {
+			recordedAt = cursor.Later(recordedAt, row.GroupedAt)
+		}
 	}
 	return slices.ContainsFunc(rows, func(row *joinRow) bool { return !row.Skipped && recordedAt.After(row.At.Add(c.after.Within)) })
 }
