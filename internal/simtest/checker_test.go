@@ -161,7 +161,10 @@ func (c *checker) noteRecords(records []model.Run) {
 		old, known := c.records[record.ID]
 		c.noteRecord(record)
 		if record.Status.Final() && (!old.Status.Final() || old.Count < record.Count) {
-			c.noteJoinOutcome(&record, old.Status.Final())
+			c.noteJoinOutcome(&record, &old)
+		}
+		if record.Count < old.Count {
+			c.join.noteShortenedRange(&record)
 		}
 		switch at := record.ScheduledAt.UnixMilli(); {
 		case record.Trigger != joinName:

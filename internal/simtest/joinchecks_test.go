@@ -29,8 +29,8 @@ type joinLog struct {
 	definedAt   time.Time
 	// outcomes are the parents' records that have ended since then.
 	outcomes map[event.RunID]bool
-	// beganEarlier has those that already had some of their times before then.
-	beganEarlier map[event.RunID]bool
+	// earlierCount has the number of times that such a record already had before then, if it had any.
+	earlierCount map[event.RunID]int64
 	// fired and complete are by the follower's partition. complete has the number of the commit in which the last parent succeeded.
 	fired    map[jobTime]time.Time
 	complete map[jobTime]int
@@ -54,7 +54,7 @@ type timeOutcomes struct {
 // trackJoin updates the join from the active config.
 func (c *checker) trackJoin() {
 	next := &joinLog{
-		firstCommit: c.commits, definedAt: c.now(), outcomes: map[event.RunID]bool{}, beganEarlier: map[event.RunID]bool{},
+		firstCommit: c.commits, definedAt: c.now(), outcomes: map[event.RunID]bool{}, earlierCount: map[event.RunID]int64{},
 		fired: map[jobTime]time.Time{}, firedAt: map[int64]bool{}, complete: map[jobTime]int{}, used: map[usedSuccess]bool{},
 	}
 	describe := func(job *config.Job) string {
@@ -78,8 +78,9 @@ func (c *checker) trackJoin() {
 	}
 }
 
-// noteJoinOutcome is called for each record that has an outcome. hasGrown is true if it is a range that has more times now.
-func (c *checker) noteJoinOutcome(record *model.Run, hasGrown bool) {
+// noteJoinOutcome is called for each record that has an outcome. old is its previous version, which has an outcome too if
+// the record is a range that has more times now.
+func (c *checker) noteJoinOutcome(record, old *model.Run) {
 	key := jobTime{record.Job, record.ScheduledAt.UnixMilli()}
 	outcomes := c.outcomes[key]
 	if outcomes == nil {
@@ -94,8 +95,8 @@ func (c *checker) noteJoinOutcome(record *model.Run, hasGrown bool) {
 	if parent == nil {
 		return
 	}
-	if hasGrown && !j.outcomes[record.ID] {
-		j.beganEarlier[record.ID] = true
+	if old.Status.Final() && !j.outcomes[record.ID] {
+		j.earlierCount[record.ID] = old.Count
 	}
 	j.outcomes[record.ID] = true
 	for _, partition := range c.waitingPartitions(parent, record) {
@@ -103,6 +104,15 @@ func (c *checker) noteJoinOutcome(record *model.Run, hasGrown bool) {
 		if record.CountsAsSuccess() && j.complete[at] == 0 && j.after.Within == 0 && c.missingParent(at) == "" && c.isWithinLog(at.at) {
 			j.complete[at] = c.commits
 		}
+	}
+}
+
+// noteShortenedRange is called for a range that has lost its future times, after the clock has jumped back. If all its
+// remaining times were recorded before the join was defined, the join needs no record for it. mayLoseJoinRecord does not
+// cover a range that first grows in the commit that handles the jump.
+func (j *joinLog) noteShortenedRange(record *model.Run) {
+	if record.Count <= j.earlierCount[record.ID] {
+		delete(j.outcomes, record.ID)
 	}
 }
 
@@ -254,7 +264,7 @@ func (c *checker) checkJoinFired(commit int) {
 // mayLoseJoinRecord reports whether the join may have no record for a parent's record, now that the clock has jumped back.
 func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
 	at := c.records[id].LastAt
-	if at.After(c.now()) && c.join.beganEarlier[id] {
+	if at.After(c.now()) && c.join.earlierCount[id] > 0 {
 		return true // The range is about to be shortened, perhaps to times from before the join's definition.
 	}
 	// The join stops checking a time once the trusted time has passed it. The clock can be corrected to before that.
