@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
 const (
@@ -147,6 +149,30 @@ func TestAWrongClockChangesNothing(t *testing.T) {
 			}
 		})
 	}
+}
+
+// suspendingLink suspends the machine for 100 ms during the first commit that has a run.
+type suspendingLink struct {
+	store.Cluster
+	c *testCluster
+}
+
+func (l suspendingLink) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
+	if len(memcluster.ChangesOf(d).Runs) > 0 {
+		l.c.suspended.Store(int64(100 * time.Millisecond))
+	}
+	return l.Cluster.Decide(ctx, epoch, d)
+}
+
+func TestARateHoldsAfterAShortSuspendOfTheLeader(t *testing.T) {
+	inCluster(t, func(c *testCluster) {
+		c.noHints = true
+		c.slowLink = func(db store.Cluster) store.Cluster { return suspendingLink{db, c} }
+		a := c.join("a", "limits: {api: 1/s}\njobs: [{name: first, command: x, limits: [api]}, {name: second, command: x, limits: [api]}]")
+		a.do(model.Command{Verb: model.DoTrigger, Job: "first"}, model.Command{Verb: model.DoTrigger, Job: "second"})
+		c.advance(2 * time.Second)
+		c.wantStarts("first a 0s", "second a 1s")
+	})
 }
 
 func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {

@@ -40,6 +40,8 @@ type testCluster struct {
 	slowLink func(store.Cluster) store.Cluster
 	// loseJoin loses the reply to the next Join.
 	loseJoin atomic.Bool
+	// suspended is a duration that has passed on the wall clocks and the store's clock, but not in the nodes' uptime.
+	suspended atomic.Int64
 
 	mu      sync.Mutex
 	starts  []string
@@ -49,12 +51,16 @@ type testCluster struct {
 
 func inCluster(t *testing.T, test func(*testCluster)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(&testCluster{
-			T: t, store: memcluster.New(time.Now), began: time.Now(),
+		c := &testCluster{
+			T: t, began: time.Now(),
 			takes: map[string]time.Duration{}, plugins: map[string][]string{}, log: map[event.Kind][]string{},
-		})
+		}
+		c.store = memcluster.New(c.now)
+		test(c)
 	})
 }
+
+func (c *testCluster) now() time.Time { return time.Now().Add(time.Duration(c.suspended.Load())) }
 
 // clusterNode is an engine, with its runner and its connection to the store.
 type clusterNode struct {
@@ -75,7 +81,7 @@ func fileOf(yaml string) store.ConfigFile {
 
 func (c *testCluster) join(name, yaml string) *clusterNode {
 	n := &clusterNode{c: c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}}}
-	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return time.Now().Add(c.skew) }})
+	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return c.now().Add(c.skew) }})
 	membership := cluster.Membership{
 		File: fileOf(yaml), Config: parse(c.T, yaml), InitialCommands: c.initialCommands, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
 		Prepare: func(_ context.Context, revision store.Revision) (*config.Config, error) {

@@ -15,6 +15,15 @@ func (r ClockReading) since(earlier ClockReading) time.Duration {
 	return max(r.Uptime-earlier.Uptime, r.Wall.Sub(earlier.Wall))
 }
 
+// minSuspend is the shortest suspend that a node detects. A smaller difference between its clocks may be an error of measurement.
+const minSuspend = 10 * time.Millisecond
+
+// suspendedSince reports whether the machine may have been suspended after an earlier reading.
+// It also returns true if the wall clock was set ahead, because the readings are then the same.
+func (r ClockReading) suspendedSince(earlier ClockReading) bool {
+	return r.since(earlier)-(r.Uptime-earlier.Uptime) >= minSuspend
+}
+
 // storeClock estimates the store's time from the node's uptime.
 type storeClock struct {
 	// origin is the store's time at an uptime of zero. It is zero before the first heartbeat.

@@ -209,7 +209,13 @@ func (n *Node) untilHeartbeat() time.Duration {
 	if n.heartbeatDue || n.term == nil && n.hasMessageForLeader() {
 		return 0
 	}
-	return HeartbeatInterval - n.sinceHeartbeat()
+	now := n.opts.Clock()
+	if n.term != nil && now.suspendedSince(n.lastHeartbeat) {
+		// The estimate of the store's clock is behind until the next heartbeat. A step
+		// would record the latest starts too early, and their rate could then be exceeded.
+		return 0
+	}
+	return HeartbeatInterval - now.since(n.lastHeartbeat)
 }
 
 // AddHint handles a notification from the store. If it applies to this node, the next Tick sends a heartbeat.
