@@ -280,9 +280,26 @@ func (s *clusterScenario) checkOutcome(r *model.Run, e *execution) {
 		// A node that was considered dead reported its success during a restore, after the recovery was interrupted.
 	case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 		s.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
-	case !s.impreciseTimes[e.node] && r.FinishedAt.Sub(e.endedAt).Abs() > 10*time.Millisecond:
+	case !s.hasEndTimeOf(r, e) && !s.restoredEarlierSuccess(r, e):
 		s.fail("%s ended at %s, and is recorded as at %s", r.Job, e.endedAt, r.FinishedAt)
 	}
+}
+
+func (s *clusterScenario) hasEndTimeOf(r *model.Run, e *execution) bool {
+	return s.impreciseTimes[e.node] || r.FinishedAt.Sub(e.endedAt).Abs() <= 10*time.Millisecond
+}
+
+// restoredEarlierSuccess reports whether the record has the node and end time of a success before the run's last execution.
+// A run can succeed both on a node that was considered dead and in its recovery. If a failover loses the
+// record of the recovery, both nodes report a success. The leader records the report that it reads first.
+func (s *clusterScenario) restoredEarlierSuccess(r *model.Run, last *execution) bool {
+	if r.Status != model.Succeeded || !s.restoredAt.After(last.startedAt) {
+		return false
+	}
+	return slices.ContainsFunc(s.executions[r.PartitionKey()], func(e *execution) bool {
+		isEarlierSuccess := e != last && e.ticket.Run == r.ID && e.status == model.Succeeded
+		return isEarlierSuccess && slices.Contains(s.processes[r.Node], e.node) && s.hasEndTimeOf(r, e)
+	})
 }
 
 // checkState checks that each success started from the state that the one before it left.
