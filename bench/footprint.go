@@ -23,12 +23,12 @@ func (s *testbed) load(jobs string) (f footprint, _ error) {
 	return f, err
 }
 
-// compareFootprint returns the figures. Their targets are the given fractions of Quartz's time and memory.
-func (b *bench) compareFootprint(f footprint, jobs int, timeFraction, memoryFraction float64) []figure {
+// compareFootprint returns the figures. The target for the time is the given fraction of Quartz's.
+func (b *bench) compareFootprint(f footprint, jobs int, timeFraction float64, memoryTarget target) []figure {
 	name, quartz := b.measureQuartz(fmt.Sprint("footprint:ram:1:", jobs))
 	return []figure{
 		{measure: "ready", unit: "ms", value: f.readyMS, peer: peer{name, quartz.Ready}, target: timesPeer(atMost, timeFraction)},
-		{measure: "memory", unit: "MiB", value: f.memoryMiB, peer: peer{name, quartz.Memory}, target: timesPeer(atMost, memoryFraction)},
+		{measure: "memory", unit: "MiB", value: f.memoryMiB, peer: peer{name, quartz.Memory}, target: memoryTarget},
 	}
 }
 
@@ -47,7 +47,7 @@ func fewJobs(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.compareFootprint(f, 10, 1.0/3, 1), nil
+	return b.compareFootprint(f, 10, 1.0/3, timesPeer(atMost, 1)), nil
 }
 
 // runningCommands measures the memory of the engine and its plugins while ten commands run.
@@ -98,5 +98,5 @@ func manyJobs(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	idleCPU := figure{measure: "idle CPU", unit: "% of a core", value: 100 * cpu.Seconds() / idle.Seconds(), target: limit(1)}
-	return append(b.compareFootprint(f, n, 1, 0.25), idleCPU), nil
+	return append(b.compareFootprint(f, n, 1, limit(250)), idleCPU), nil
 }
