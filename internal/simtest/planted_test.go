@@ -46,7 +46,7 @@ func bugs() []bug {
 			// The check of the previous commit refuses a former leader too, so both are removed.
 			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.followsLatestCommit(d) {",
 			`if PLANTED { epoch, _ = s.Lead(ctx); d.Server = "" }` + "\n",
-			"twice|overlaps itself|has a record of|in its state after|does not give it|no record|where nothing went wrong",
+			"twice|overlaps itself|has a record of|in its state after|does not give it|no record|where nothing went wrong|partitions add up to",
 		},
 		{
 			"start before commit", cluster, "cluster/termstore.go", decide, `if PLANTED {
