@@ -169,7 +169,9 @@ func appendJSON(out []byte, value string) []byte {
 // appendString does not escape HTML, which can make text six times as large. The caller's encoder does that if needed.
 func appendString(out []byte, text string) []byte {
 	if !strings.ContainsFunc(text, mayNeedEscape) {
-		return append(append(append(out, '"'), text...), '"')
+		out = append(out, '"')
+		out = append(out, text...)
+		return append(out, '"')
 	}
 	buffer := bytes.NewBuffer(out)
 	encoder := json.NewEncoder(buffer)

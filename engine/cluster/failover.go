@@ -169,8 +169,8 @@ func (n *Node) decideUnconfirmed(view *store.ClusterView) {
 	// Another node may already have replayed the commits of an earlier leader.
 	serverWasCurrent := view.Position.Commit == entry.previous && entry.previous.Session == entry.id.Session
 	if f.commitUsedReads && !serverWasCurrent {
-		// The commit is replayed only if another node has seen it. A silent node may have, so this node cannot promise
-		// that it knows the latest commit.
+		// Such a commit is replayed only if another node has seen it. A silent node may have seen it, so this node
+		// cannot be sure that it knows the latest commit.
 		f.wasLeader = false
 		return
 	}

@@ -49,15 +49,15 @@ func (j *journal) add(e journalEntry) {
 	if last := j.last(); last != nil && last.id != e.previous {
 		*j = journal{}
 	}
-	e.outputs = firstOutputs(e.outputs)
+	e.outputs = outputsToKeep(e.outputs)
 	e.bytes = recordOverhead + e.changes.Size() + totalSize(e.outputs, outputSize) + len(e.consumed)*sha256.Size
 	j.entries = append(j.entries, e)
 	j.bytes += e.bytes
 	j.trim(e.madeAt)
 }
 
-// firstOutputs returns the outputs that fit in maxKeptOutput.
-func firstOutputs(outputs []model.Output) (kept []model.Output) {
+// outputsToKeep returns the outputs that together fit in maxKeptOutput.
+func outputsToKeep(outputs []model.Output) (kept []model.Output) {
 	room := maxKeptOutput
 	for _, output := range outputs {
 		if len(output.Data) <= room {

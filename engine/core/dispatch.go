@@ -237,7 +237,7 @@ func (d *dispatcher) fire(t *trigger, node *model.Member) {
 	if until, deferred := t.DeferForCalendar(); deferred {
 		t.touch() // A paged trigger can leave memory until then.
 		d.timers.sleepUntil(&t.waiter, until)
-		t.unbind() // So can its partition.
+		t.unbind() // The trigger's partition can also leave memory.
 		return
 	}
 	following, selected := t.Select()

@@ -249,17 +249,18 @@ func (t *runTable) detailToStore(detail *model.Detail, status model.Status, mayR
 		needed.PreviousAt = detail.PreviousAt
 		needed.NextAt = detail.NextAt
 	}
-	needed.Limits = nil
-	needed.PluginVersion = ""
-	isEmpty := reflect.ValueOf(&needed).Elem().IsZero()
-	needed.Limits = detail.Limits
-	needed.PluginVersion = detail.PluginVersion
+	others := needed
+	others.Limits = nil
+	others.PluginVersion = ""
+	hasOthers := !reflect.ValueOf(&others).Elem().IsZero()
+	hasLimits := needed.Limits != nil
+	hasVersion := needed.PluginVersion != ""
 	switch {
-	case isEmpty && needed.Limits == nil && needed.PluginVersion == "":
+	case !hasOthers && !hasLimits && !hasVersion:
 		return nil
-	case isEmpty && needed.Limits == nil && final:
+	case final && !hasOthers && !hasLimits:
 		return t.detailWithVersion(needed.PluginVersion)
-	case isEmpty && needed.PluginVersion == "" || final:
+	case final || !hasOthers && !hasVersion:
 		return new(needed)
 	}
 	return new(*detail)

@@ -106,22 +106,22 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 // So a caller's result always comes from a read of the file that began after the caller asked.
 func (r *reloadState) forwardRequests(ctx context.Context, force, request chan<- struct{}, accepted chan<- []reloadRequest) {
 	var unforwarded, forwarded []reloadRequest
-	var pendingForce chan<- struct{} // Nil while no reload is wanted.
+	var pending chan<- struct{} // This is force or request, or nil while no reload is wanted.
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.retryFile:
-			pendingForce = cmp.Or(pendingForce, force)
+			pending = cmp.Or(pending, force)
 		case <-r.sighup:
 			r.restartScripts.Store(true)
-			pendingForce = cmp.Or(pendingForce, force)
+			pending = cmp.Or(pending, force)
 		case caller := <-r.requests:
 			r.restartScripts.Store(true)
-			pendingForce = request
+			pending = request
 			unforwarded = append(unforwarded, caller)
-		case pendingForce <- struct{}{}:
-			pendingForce = nil
+		case pending <- struct{}{}:
+			pending = nil
 			forwarded = append(forwarded, unforwarded...)
 			unforwarded = nil
 		case accepted <- forwarded:

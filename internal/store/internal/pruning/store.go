@@ -55,7 +55,7 @@ const (
 func RecordBytes(r *model.Run) int64 {
 	size := recordOverhead + len(r.Job) + len(r.Partition) + len(r.Trigger) + len(r.Key) + len(r.Error)
 	if r.Detail != nil {
-		detail, _ := document.AppendDetail(make([]byte, 0, 128), r.Detail) // The size is also of use after an error.
+		detail, _ := document.AppendDetail(make([]byte, 0, 128), r.Detail) // After an error, the text is incomplete, and the size is an estimate.
 		size += len(detail)
 	}
 	return int64(size)
