@@ -78,6 +78,35 @@ func TestCostIsIndependentOfTheNumberOfPartitions(t *testing.T) {
 	}
 }
 
+func TestCostOfATimeRangeIsIndependentOfHistorySize(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	for _, statistics := range []string{"none", "stale", "fresh"} {
+		t.Run(statistics, func(t *testing.T) {
+			db := server.NewDatabase(t)
+			must(t, lead(t, longTimeouts(db, "other")).add(t.Context(), 100, 1))
+			db.Exec(t, `ALTER TABLE sidereal.runs SET (autovacuum_enabled = off)`)
+			if statistics == "stale" {
+				db.Exec(t, `ANALYZE`)
+			}
+			options := longTimeouts(db, "a")
+			options.URL += "?pool_max_conns=1"
+			l := lead(t, options)
+			calls := storetest.FillHistory(t, l.Store, l.epoch, historySize)
+			if statistics == "fresh" {
+				db.Exec(t, `ANALYZE`)
+			}
+			for name, call := range calls {
+				before := rowsRead(t, l)
+				must(t, call())
+				if n := rowsRead(t, l) - before; n > historySize/10 {
+					t.Errorf("%s read %d rows", name, n)
+				}
+			}
+		})
+	}
+}
+
 // The inbox is nearly always empty, so its statistics usually say that it is.
 func TestCostIsIndependentOfInboxSize(t *testing.T) {
 	t.Parallel()

@@ -102,7 +102,7 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 		filter.Partition = new(encodeText(*filter.Partition))
 	}
 	filter.Status = model.Status(encodeText(string(filter.Status)))
-	search, err := runsql.Plan(filter, func(probe *runsql.Search) (int64, error) { return h.count(ctx, probe) })
+	search, err := runsql.Plan(filter, prober{ctx, h})
 	if err != nil {
 		return nil, err
 	}
@@ -116,14 +116,30 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 	return runs, err
 }
 
-// count returns the size of a search's result.
-func (h *History) count(ctx context.Context, search *runsql.Search) (n int64, err error) {
+// prober implements [runsql.Prober] for one call of Runs.
+type prober struct {
+	ctx     context.Context
+	history *History
+}
+
+func (p prober) Count(search *runsql.Search) (n int64, err error) {
 	query := fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM (%s) found WHERE id < %d LIMIT %d) limited`,
 		unionOfScans(search), search.Before, search.Limit)
-	t := h.begin(beginRead)
+	t := p.history.begin(beginRead)
 	t.scopedQuery(query, search.Args...).into(&n)
-	err = h.read(ctx, t)
+	err = p.history.read(p.ctx, t)
 	return n, err
+}
+
+func (p prober) FirstIDs(search *runsql.Search) ([]int64, error) {
+	scan := search.Scans[0]
+	where := scan.Where
+	if scan.Index == "final_by_time" {
+		where += ` AND NOT spared` // The index is ordered by time only within one value of this column.
+	}
+	query := fmt.Sprintf(`SELECT id FROM sidereal.runs WHERE scheduler = $1 AND %s AND id < %d ORDER BY %s LIMIT %d`,
+		where, search.Before, scan.OrderBy, search.Limit)
+	return readAll(p.ctx, p.history, runsql.ReadInt, query, search.Args...)
 }
 
 // idSpellings has the id column of each index that is ordered by id. The empty name is the primary key.

@@ -90,3 +90,15 @@ func TestCostIsIndependentOfTheNumberOfPartitions(t *testing.T) {
 		}
 	}
 }
+
+func TestCostOfATimeRangeIsIndependentOfHistorySize(t *testing.T) {
+	const records = 5000
+	l := lead(t, newPath(t))
+	for name, call := range storetest.FillHistory(t, l.Store, l.epoch, records) {
+		l.instructions()
+		must(t, call())
+		if n := l.instructions(); n == 0 || n > records/2 {
+			t.Errorf("%s took %d instructions", name, n)
+		}
+	}
+}

@@ -95,7 +95,7 @@ func (h *History) Keyed(ctx context.Context, keys ...store.JobKey) (runs []model
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	var runs []model.Run
 	err := h.read(ctx, func(c *conn) {
-		search, err := runsql.Plan(filter, c.count)
+		search, err := runsql.Plan(filter, c)
 		if err != nil {
 			return // read returns the error, which is in c.err.
 		}
@@ -115,13 +115,21 @@ func (c *conn) search(search *runsql.Search) statement {
 	return c.query(selectRuns + `WHERE id IN (` + ids + `) AND ` + newest).searchArgs(search)
 }
 
-// count returns the size of a search's result.
-func (c *conn) count(search *runsql.Search) (int64, error) {
+// Count implements [runsql.Prober].
+func (c *conn) Count(search *runsql.Search) (int64, error) {
 	// The unary plus keeps SQLite from searching the index by id.
 	matches := unionOfScans(search, `SELECT 1 FROM runs %s AND +id < ?1`)
 	query := fmt.Sprintf(`SELECT count(*) FROM (%s LIMIT ?%d)`, matches, len(search.Args)+2)
 	n := c.query(query).searchArgs(search).scanInt()
 	return n, c.err
+}
+
+// FirstIDs implements [runsql.Prober].
+func (c *conn) FirstIDs(search *runsql.Search) ([]int64, error) {
+	matches := unionOfScans(search, `SELECT id FROM runs %s AND id < ?1`)
+	query := fmt.Sprintf(`%s ORDER BY %s LIMIT ?%d`, matches, search.Scans[0].OrderBy, len(search.Args)+2)
+	ids := scanAll(c.query(query).searchArgs(search), runsql.ReadInt)
+	return ids, c.err
 }
 
 // unionOfScans formats a query for each scan, with its index and WHERE clause in place of %s.

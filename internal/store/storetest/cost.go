@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -87,6 +88,28 @@ func FillRows(tb testing.TB, s store.Store, epoch store.Epoch, rows int) map[str
 		calls["Runs of "+what] = func() error { return errorOf(s.Runs(ctx, filter)) }
 	}
 	calls["Runs of another job"] = func() error { return errorOf(s.Runs(ctx, store.RunFilter{Job: "other", Limit: 5})) }
+	return calls
+}
+
+// FillHistory commits a record for each of many hours. It returns the searches of all jobs by time whose cost must not
+// depend on that number.
+func FillHistory(tb testing.TB, s store.Store, epoch store.Epoch, hours int) map[string]func() error {
+	(&subject{TB: tb, store: s, epoch: epoch}).put(hourlyHistory(hours)...)
+	hour := func(n int) time.Time { return at(n * hourMillis) }
+	calls := map[string]func() error{}
+	for what, filter := range map[string]store.RunFilter{
+		"an old range":                  {From: hour(100), Until: hour(120)},
+		"the successes of an old range": {From: hour(100), Until: hour(120), Status: model.Succeeded},
+		"an old range with few records": {From: hour(100), Until: hour(102)},
+		"the oldest hours":              {Until: hour(20)},
+		"the newest hours":              {From: hour(hours - 2)},
+		"all but the newest hours":      {Until: hour(hours - 60)},
+		"a later page of a large range": {From: hour(1), Before: id(hours / 2)},
+		"a range that is in the future": {From: hour(2 * hours)},
+	} {
+		filter.Limit = 5
+		calls["Runs of "+what] = func() error { return errorOf(s.Runs(tb.Context(), filter)) }
+	}
 	return calls
 }
 

@@ -1,9 +1,11 @@
 package storetest
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
@@ -152,6 +154,52 @@ func testSearchWithManyMatches(s *subject) {
 	s.expect(store.RunFilter{Job: "a", Partition: new("p"), Trigger: "x", From: at(5), Until: at(7)}, 6, 5)
 	s.expect(store.RunFilter{Job: "a", Status: model.Failed, Until: at(2)}, 1, 0)
 	s.expect(store.RunFilter{Job: "a", Status: model.Failed, From: at(1), Limit: 2}, n-1, n-2)
+}
+
+// testTimeRangeOfAllJobs reads pages of several sizes, because a store chooses its indexes by the size and the range.
+func testTimeRangeOfAllJobs(s *subject) {
+	runs := hourlyHistory(400)
+	// The order of ids differs from that of scheduled times for a backfill, a timer, and a range of missed times.
+	runs[390].ScheduledAt = runs[50].ScheduledAt
+	runs[390].LastAt = runs[50].LastAt
+	runs[3] = record(3, "timer", model.Succeeded, 200*hourMillis)
+	runs[380] = record(380, "request", model.Queued, 51*hourMillis)
+	runs[370] = record(370, "missed", model.Missed, 370*hourMillis)
+	runs[370].ScheduledAt = at(45 * hourMillis)
+	s.put(runs...)
+	slices.Reverse(runs)
+	for _, filter := range []store.RunFilter{
+		{From: at(40 * hourMillis), Until: at(60 * hourMillis)},
+		{From: at(40 * hourMillis), Until: at(60 * hourMillis), Status: model.Succeeded},
+		{From: at(190 * hourMillis), Until: at(200*hourMillis + 1), Started: true},
+		{From: at(385 * hourMillis)},
+		{Until: at(30 * hourMillis)},
+		{Until: at(300 * hourMillis)},
+	} {
+		for _, filter.Limit = range []int{0, 1, 3, 50} {
+			for _, filter.Before = range []event.RunID{0, id(350), id(55)} {
+				want := slices.DeleteFunc(slices.Clone(runs), func(run model.Run) bool { return !filter.Matches(&run) })
+				if filter.Limit > 0 {
+					want = want[:min(len(want), filter.Limit)]
+				}
+				s.equal(fmt.Sprintf("the records for %+v", filter), numbers(s.runs(filter)), numbers(want))
+			}
+		}
+	}
+}
+
+const hourMillis = 3_600_000
+
+// hourlyHistory returns one success for each hour. Every third one took a minute.
+func hourlyHistory(hours int) (runs []model.Run) {
+	for n := range hours {
+		run := record(n, fmt.Sprint("job", n%7), model.Succeeded, n*hourMillis)
+		if n%3 == 0 {
+			run.FinishedAt = run.ScheduledAt.Add(time.Minute)
+		}
+		runs = append(runs, run)
+	}
+	return runs
 }
 
 func testPruneByCount(s *subject) {

@@ -34,6 +34,7 @@ func Run(t *testing.T, factory Factory) {
 		"requests are paged by due time":            testQueuePaging,
 		"history is searched by status and time":    testSearch,
 		"a long recent history is searched":         testSearchWithManyMatches,
+		"all jobs are searched by time":             testTimeRangeOfAllJobs,
 		"a key is kept after its record":            testKeys,
 		"many keys are read in one call":            testManyKeys,
 		"a key is freed only for its run":           testFreedKeys,

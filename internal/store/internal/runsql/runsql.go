@@ -138,6 +138,9 @@ func ReadDocument[T any](row Row) (document T, err error) {
 	return document, err
 }
 
+// ReadInt reads a row of one integer column.
+func ReadInt(row Row) (int64, error) { return row.Int(0), nil }
+
 // ReadText reads a row of one text column.
 func ReadText(row Row) (string, error) { return row.Text(0), nil }
 

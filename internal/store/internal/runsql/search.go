@@ -43,6 +43,8 @@ const (
 	byID access = iota
 	byTime
 	byPartition
+	// byScheduledTime is for all jobs.
+	byScheduledTime
 )
 
 // onTimeMillis is the upper bound in endedOnTime.
@@ -70,26 +72,34 @@ type Search struct {
 	filter store.RunFilter
 	// conditions are added to every scan.
 	conditions []string
+	// minID is a lower bound for the ids of the result, or 0.
+	minID int64
 }
 
-// counter returns the size of a search's result.
-type counter func(*Search) (int64, error)
+// Prober runs the small queries with which [Plan] chooses between indexes.
+type Prober interface {
+	// Count returns the size of a search's result.
+	Count(*Search) (int64, error)
+	// FirstIDs runs a search that has one scan. It returns the ids of the first Limit records in the order of the scan's
+	// OrderBy. It may leave records out.
+	FirstIDs(*Search) ([]int64, error)
+}
 
 // hasFewMatches reports whether a search has fewer than MaxSorted matches. It reports false for nil.
-func (count counter) hasFewMatches(probe *Search) (bool, error) {
+func hasFewMatches(db Prober, probe *Search) (bool, error) {
 	if probe == nil {
 		return false, nil
 	}
 	probe.Limit = MaxSorted
-	matches, err := count(probe)
+	matches, err := db.Count(probe)
 	return matches < MaxSorted, err
 }
 
 // Plan chooses the indexes for a filter. The best choice often depends on the
-// number of matches, so Plan may call count, which returns the size of a search's result.
-func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, error) {
+// number of matches, so Plan may query the database.
+func Plan(filter store.RunFilter, db Prober) (*Search, error) {
 	s := newSearch(filter)
-	useTrigger, err := shouldSearchByTrigger(filter, count)
+	useTrigger, err := shouldSearchByTrigger(filter, db)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +107,10 @@ func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, 
 		s.scanTrigger()
 		return s, nil
 	}
-	how, err := chooseAccess(filter, count)
+	how, err := chooseAccess(filter, db)
+	if err == nil && how == byID && isTimeRangeOfAllJobs(filter) {
+		how, s.minID, err = chooseTimeRangeAccess(filter, db)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +134,7 @@ func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, 
 
 // shouldSearchByTrigger reports whether the index by_trigger is the best. If the trigger has many records, a further
 // condition may have a better one.
-func shouldSearchByTrigger(filter store.RunFilter, count counter) (bool, error) {
+func shouldSearchByTrigger(filter store.RunFilter, db Prober) (bool, error) {
 	if filter.Job == "" || !isTriggerName(filter.Trigger) || filter.Status == model.Running {
 		return false, nil
 	}
@@ -130,21 +143,21 @@ func shouldSearchByTrigger(filter store.RunFilter, count counter) (bool, error) 
 	}
 	probe := newSearch(store.RunFilter{Job: filter.Job, Trigger: filter.Trigger})
 	probe.addScan(Scan{Index: "by_trigger", OrderedByID: true}, ofNamedTrigger)
-	return count.hasFewMatches(probe)
+	return hasFewMatches(db, probe)
 }
 
 func hasTimeRange(filter store.RunFilter) bool {
 	return !filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()
 }
 
-func chooseAccess(filter store.RunFilter, count counter) (access, error) {
-	if few, err := count.hasFewMatches(partitionProbe(filter)); few || err != nil {
+func chooseAccess(filter store.RunFilter, db Prober) (access, error) {
+	if few, err := hasFewMatches(db, partitionProbe(filter)); few || err != nil {
 		return byPartition, err
 	}
-	if few, err := count.hasFewMatches(statusProbe(filter)); few || err != nil {
+	if few, err := hasFewMatches(db, statusProbe(filter)); few || err != nil {
 		return byID, err
 	}
-	if few, err := count.hasFewMatches(timeProbe(filter)); few || err != nil {
+	if few, err := hasFewMatches(db, timeProbe(filter)); few || err != nil {
 		return byTime, err
 	}
 	return byID, nil
@@ -297,6 +310,8 @@ func (s *Search) scanFinal(how access, condition string) {
 		for _, kind := range []string{"0", "1"} {
 			s.addScan(Scan{Index: "final_by_end", OrderBy: `finished_at, id`}, KindExpr+` = `+kind, condition)
 		}
+	case how == byScheduledTime:
+		s.scanFinalByScheduledTime(condition)
 	case how == byTime && s.filter.Job != "":
 		s.scanFinalByJobAndTime(condition)
 	case how == byTime:
@@ -308,16 +323,21 @@ func (s *Search) scanFinal(how access, condition string) {
 	}
 }
 
-// scanFinalByJobAndTime uses the index by end time for the runs that ended soon after their scheduled
-// time. That is most runs, so only the others need an entry in an index by scheduled time.
-func (s *Search) scanFinalByJobAndTime(condition string) {
-	from := CeilMillis(s.filter.From)
-	firstEnd := max(from, CeilMillis(s.filter.Since))
+// endedInRange returns a condition on the end time. It holds for each match that ended on time.
+func (s *Search) endedInRange() string {
+	firstEnd := max(CeilMillis(s.filter.From), CeilMillis(s.filter.Since))
 	lastEnd := int64(math.MaxInt64)
 	if !s.filter.Until.IsZero() {
 		lastEnd = CeilMillis(s.filter.Until) + onTimeMillis
 	}
-	endedInRange := `finished_at BETWEEN ` + s.bind(firstEnd) + ` AND ` + s.bind(lastEnd)
+	return `finished_at BETWEEN ` + s.bind(firstEnd) + ` AND ` + s.bind(lastEnd)
+}
+
+// scanFinalByJobAndTime uses the index by end time for the runs that ended soon after their scheduled
+// time. That is most runs, so only the others need an entry in an index by scheduled time.
+func (s *Search) scanFinalByJobAndTime(condition string) {
+	from := CeilMillis(s.filter.From)
+	endedInRange := s.endedInRange()
 	for _, kind := range []string{"0", "1"} {
 		s.scanPartitions(Scan{Index: "final_by_end", OrderBy: `finished_at, id`}, "partitioned_by_end",
 			KindExpr+` = `+kind, endedInRange, singleTime, endedOnTime, condition)
