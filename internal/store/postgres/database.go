@@ -46,7 +46,7 @@ type database struct {
 	// name describes the scheduler and its address, without the password.
 	name     string
 	timeout  time.Duration
-	settings []string
+	settings string
 }
 
 // serverChoice says which of a URL's servers may be used. It replaces the URL's target_session_attrs.

@@ -32,23 +32,28 @@ const readTimeout = 5 * time.Minute
 
 var errNoResponse = errors.New("the server has not responded")
 
-// settings are repeated in each transaction, because a pooler keeps no session state. Every query here has
-// an index designed for it. The planner must use that index even when its statistics are stale, as they
-// are after a burst.
-func settings(timeout, lockTimeout time.Duration) []string {
-	lockMillis := max(lockTimeout.Milliseconds(), 1)
-	return []string{
-		statementTimeout(timeout),
-		fmt.Sprint(`SET LOCAL lock_timeout = `, lockMillis),
-		fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, lockMillis),
-		`SET LOCAL synchronous_commit = on`,
-		`SET LOCAL bytea_output = hex`, // pgx reads no other format.
-		`SET LOCAL array_nulls = on`,   // Array literals contain NULL.
-		`SET LOCAL enable_seqscan = off`,
-		`SET LOCAL enable_bitmapscan = off`,
-		`SET LOCAL enable_sort = off`,
-		`SET LOCAL jit = off`,
+// settings returns a statement that each transaction repeats, because a pooler keeps no session state. It is faster
+// than one SET LOCAL for each setting.
+//
+// Every query here has an index designed for it. The planner must use that index even when its statistics are stale,
+// as they are after a burst.
+func settings(timeout, lockTimeout time.Duration) string {
+	var calls []string
+	for _, setting := range [][2]string{
+		{"statement_timeout", timeoutSetting(timeout)},
+		{"lock_timeout", timeoutSetting(lockTimeout)},
+		{"idle_in_transaction_session_timeout", timeoutSetting(lockTimeout)},
+		{"synchronous_commit", "on"},
+		{"bytea_output", "hex"}, // pgx reads no other format.
+		{"array_nulls", "on"},   // Array literals contain NULL.
+		{"enable_seqscan", "off"},
+		{"enable_bitmapscan", "off"},
+		{"enable_sort", "off"},
+		{"jit", "off"},
+	} {
+		calls = append(calls, fmt.Sprintf(`set_config('%s', '%s', true)`, setting[0], setting[1]))
 	}
+	return `SELECT ` + strings.Join(calls, `, `)
 }
 
 // transaction collects statements. commit sends them all, from BEGIN to COMMIT, as one message of the
@@ -79,9 +84,7 @@ type statement struct {
 func (d *database) begin(beginSQL string) *transaction {
 	t := &transaction{database: d, responseTimeout: d.timeout}
 	t.query(beginSQL)
-	for _, setting := range d.settings {
-		t.query(setting)
-	}
+	t.query(d.settings)
 	if beginSQL == beginRead {
 		t.query(statementTimeout(readTimeout))
 	}
@@ -90,8 +93,11 @@ func (d *database) begin(beginSQL string) *transaction {
 }
 
 func statementTimeout(timeout time.Duration) string {
-	return fmt.Sprint(`SET LOCAL statement_timeout = `, max(timeout.Milliseconds(), 1))
+	return `SET LOCAL statement_timeout = ` + timeoutSetting(timeout)
 }
+
+// timeoutSetting returns a timeout in milliseconds. It is never 0, which would mean no timeout.
+func timeoutSetting(timeout time.Duration) string { return fmt.Sprint(max(timeout.Milliseconds(), 1)) }
 
 // extendTimeouts extends the timeouts of the following statements by the time to transfer one value of that size.
 func (t *transaction) extendTimeouts(size int) {
