@@ -132,11 +132,18 @@ func appendField(b []byte, opening, value string) []byte {
 	return append(appendEscaped(append(b, opening...), value), '"')
 }
 
-// plainLength counts the bytes at the start of s that are printable ASCII, and
-// need no escape in JSON.
+// isPlain is true for the bytes that are printable ASCII, and need no escape in JSON.
+var isPlain = func() (table [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
+// plainLength counts the plain bytes at the start of s.
 func plainLength[T string | []byte](s T) int {
 	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+		if !isPlain[s[i]] {
 			return i
 		}
 	}

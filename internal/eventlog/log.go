@@ -1,8 +1,11 @@
 // Package eventlog writes one line for each event, as JSON or as text. It never blocks the scheduler.
 //
-// Publish formats events into a buffer, and one goroutine writes the buffer out. If
-// the reader is too slow, the buffer fills up, and events are dropped and counted.
-// A run that prints output waits for the reader instead, unless the reader has stalled.
+// Publish copies events to a short queue. One goroutine formats them into a buffer, and writes the
+// buffer out. If the queue is full, Publish formats the events itself. If the reader is too slow,
+// the buffer fills up too, and events are dropped and counted.
+//
+// A run that prints output formats its own lines. If the buffer is full, the run waits for the reader,
+// unless the reader has stalled.
 package eventlog
 
 import (
@@ -52,8 +55,11 @@ type Log struct {
 	format func([]byte, *event.Event) []byte
 	wake   chan struct{}
 	done   chan struct{}
+	queue  eventQueue
 
 	mu sync.Mutex
+	// spareEvents is an empty slice that the queue reuses.
+	spareEvents []event.Event
 	// buffer holds the lines that the writer has not taken yet.
 	buffer []byte
 	// output is how many bytes of the buffer are run.output events. outputBySource splits that by job.
@@ -82,7 +88,13 @@ func New(w io.Writer, opts Options) *Log {
 }
 
 // Publish never blocks.
-func (l *Log) Publish(events ...event.Event) { l.publish(events, false) }
+func (l *Log) Publish(events ...event.Event) {
+	if l.queue.add(events) {
+		l.wakeWriter()
+	} else {
+		l.publishNow(events, false)
+	}
+}
 
 // Output returns a sink for the goroutine of a run that prints. If the buffer is full,
 // it waits for the reader instead of dropping output. It waits for a stalled reader
@@ -91,27 +103,42 @@ func (l *Log) Output() event.Sink { return blockingSink{l} }
 
 type blockingSink struct{ log *Log }
 
-func (s blockingSink) Publish(events ...event.Event) { s.log.publish(events, true) }
+func (s blockingSink) Publish(events ...event.Event) { s.log.publishNow(events, true) }
 
-func (l *Log) publish(events []event.Event, mayBlock bool) {
+// publishNow formats events on the caller's goroutine. The queued events are earlier, so they come first.
+func (l *Log) publishNow(events []event.Event, mayBlock bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.formatQueued()
 	for i := range events {
 		e := &events[i]
 		for mayBlock && e.Kind == event.RunOutput && !l.fits(e) && !l.stalled && !l.closed {
 			l.wakeWriter()
 			l.changed.Wait()
 		}
-		switch {
-		case l.closed:
-			return
-		case l.fits(e):
-			l.add(e)
-		default:
-			l.dropped++
-		}
+		l.addOrDrop(e)
 	}
 	l.wakeWriter()
+}
+
+// formatQueued moves the queued events to the buffer. The caller holds l.mu.
+func (l *Log) formatQueued() {
+	events := l.queue.take(l.spareEvents)
+	for i := range events {
+		l.addOrDrop(&events[i])
+	}
+	clear(events)
+	l.spareEvents = events[:0]
+}
+
+func (l *Log) addOrDrop(e *event.Event) {
+	switch {
+	case l.closed:
+	case l.fits(e):
+		l.add(e)
+	default:
+		l.dropped++
+	}
 }
 
 func (l *Log) fits(e *event.Event) bool {
@@ -146,6 +173,7 @@ func (l *Log) wakeWriter() {
 func (l *Log) take(empty []byte) (lines []byte, dropped int64, closed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.formatQueued()
 	lines = l.buffer
 	dropped = l.dropped
 	l.buffer = empty
@@ -167,6 +195,7 @@ func (l *Log) setStalled(stalled bool) {
 // are discarded.
 func (l *Log) Close() error {
 	l.mu.Lock()
+	l.formatQueued()
 	l.closed = true
 	l.changed.Broadcast()
 	l.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -140,6 +141,30 @@ func TestPublishNeverWaitsAndCloseGivesUp(t *testing.T) {
 			t.Errorf("Close returned %v after %v", err, time.Since(start))
 		}
 	})
+}
+
+func TestQueuedEventsAndOutputStayInOrder(t *testing.T) {
+	var got bytes.Buffer
+	var want []byte
+	l := New(&got, Options{})
+	for i := range 100 {
+		// The larger batches do not fit in the queue.
+		batch := slices.Repeat([]event.Event{{Kind: event.RunStarted, Attempt: i}}, 1+i%3*maxQueuedBytes/eventOverhead/2)
+		sink := event.Sink(l)
+		if i%5 == 4 {
+			batch = []event.Event{{Kind: event.RunOutput, Attempt: i}}
+			sink = l.Output()
+		}
+		for j := range batch {
+			want = AppendJSON(want, &batch[j])
+		}
+		sink.Publish(batch...)
+		clear(batch)
+	}
+	mustClose(t, l)
+	if !bytes.Equal(got.Bytes(), want) {
+		t.Errorf("the log has %d bytes, which differ from the %d of the events in order", got.Len(), len(want))
+	}
 }
 
 // fullDisk takes half of its first write, and then recovers.
