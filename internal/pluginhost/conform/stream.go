@@ -40,51 +40,62 @@ func cancelMessage() *proto.HostMessage {
 	return &proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}
 }
 
+// endpoint sends and receives the messages of a stream. send may be called from any goroutine. It
+// returns no error, because receive sees any.
+type endpoint struct {
+	send    func(*proto.HostMessage)
+	receive func() (*proto.PluginMessage, error)
+}
+
+// open opens a Work stream.
 func (s *suite) open(ctx context.Context) (*stream, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	// A server may limit its streams, and gRPC would wait for one to end.
-	limit := time.AfterFunc(s.Timeout, cancel)
-	work, err := proto.NewPluginClient(s.plugin.Conn).Work(ctx)
-	if !limit.Stop() {
-		return nil, fmt.Errorf("it accepted no new stream within %v", s.Timeout)
-	} else if err != nil {
-		cancel()
-		return nil, s.callError("Work", err)
-	}
-	var sendMu sync.Mutex
-	send := func(message *proto.HostMessage) {
-		sendMu.Lock()
-		defer sendMu.Unlock()
-		_ = work.Send(message) // Recv sees any error.
-	}
-	st := &stream{suite: s, method: "Work", close: cancel}
-	st.start(ctx, send, work.Recv)
-	return st, nil
+	return s.openStream(ctx, "Work", func(ctx context.Context) (endpoint, error) {
+		work, err := proto.NewPluginClient(s.plugin.Conn).Work(ctx)
+		if err != nil {
+			return endpoint{}, err
+		}
+		var sendMu sync.Mutex
+		send := func(message *proto.HostMessage) {
+			sendMu.Lock()
+			defer sendMu.Unlock()
+			_ = work.Send(message)
+		}
+		return endpoint{send, work.Recv}, nil
+	})
 }
 
 // openBatched opens a BatchedWork stream for one run.
 func (s *suite) openBatched(ctx context.Context) (*stream, error) {
+	return s.openStream(ctx, "BatchedWork", func(ctx context.Context) (endpoint, error) {
+		client, err := multiplex.Open(ctx, s.plugin.Conn)
+		if err != nil {
+			return endpoint{}, err
+		}
+		run := client.NewRun()
+		send := func(message *proto.HostMessage) { _ = run.Send(ctx, message) }
+		return endpoint{send, run.Recv}, nil
+	})
+}
+
+// openStream calls connect with a time limit, and starts the stream's goroutines.
+func (s *suite) openStream(ctx context.Context, method string, connect func(context.Context) (endpoint, error)) (*stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
+	// A server may limit its streams, and gRPC would wait for one to end.
 	limit := time.AfterFunc(s.Timeout, cancel)
-	client, err := multiplex.Open(ctx, s.plugin.Conn)
+	end, err := connect(ctx)
 	if !limit.Stop() {
 		return nil, fmt.Errorf("it accepted no new stream within %v", s.Timeout)
 	} else if err != nil {
 		cancel()
-		return nil, s.callError("BatchedWork", err)
+		return nil, s.callError(method, err)
 	}
-	run := client.NewRun()
-	send := func(message *proto.HostMessage) { _ = run.Send(ctx, message) } // Recv sees any error.
-	st := &stream{suite: s, method: "BatchedWork", close: cancel}
-	st.start(ctx, send, run.Recv)
+	st := &stream{
+		suite: s, method: method, close: cancel,
+		outgoing: make(chan *proto.HostMessage, 16), incoming: make(chan *proto.PluginMessage),
+	}
+	s.tasks.Go(func() { st.write(ctx, end.send) })
+	s.tasks.Go(func() { st.read(ctx, end.send, end.receive) })
 	return st, nil
-}
-
-func (st *stream) start(ctx context.Context, send func(*proto.HostMessage), receive func() (*proto.PluginMessage, error)) {
-	st.outgoing = make(chan *proto.HostMessage, 16)
-	st.incoming = make(chan *proto.PluginMessage)
-	st.suite.tasks.Go(func() { st.write(ctx, send) })
-	st.suite.tasks.Go(func() { st.read(ctx, send, receive) })
 }
 
 func (st *stream) write(ctx context.Context, send func(*proto.HostMessage)) {
