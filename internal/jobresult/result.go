@@ -58,6 +58,9 @@ func (s *Set) Values() map[string]string { return maps.Clone(s.values) }
 
 // Check returns an error unless all the results are valid and within Limit.
 func Check(results map[string]string) error {
+	if len(results) == 0 {
+		return nil // Most runs have none, and sorting allocates even then.
+	}
 	var set Set
 	for _, name := range slices.Sorted(maps.Keys(results)) {
 		if err := set.Put(name, results[name]); err != nil {

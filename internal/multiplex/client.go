@@ -27,15 +27,16 @@ type Client struct {
 }
 
 // Open opens a stream. It stays open until ctx ends, the connection closes or the plugin ends it.
-func Open(ctx context.Context, conn grpc.ClientConnInterface) (*Client, error) {
+func Open(ctx context.Context, conn grpc.ClientConnInterface, pending *PendingRuns) (*Client, error) {
 	ctx, cancel := context.WithCancel(ctx)
-	stream, err := proto.NewPluginClient(conn).BatchedWork(ctx, grpc.MaxCallRecvMsgSize(proto.MaxBatch), grpc.MaxCallSendMsgSize(proto.MaxBatch))
+	stream, err := proto.NewPluginClient(conn).BatchedWork(ctx,
+		grpc.ForceCodecV2(newCodec()), grpc.MaxCallRecvMsgSize(proto.MaxBatch), grpc.MaxCallSendMsgSize(proto.MaxBatch))
 	if err != nil {
 		cancel()
 		return nil, err
 	}
-	c := &Client{writer: startWriter(ctx, stream.Send), cancel: cancel, runs: map[uint64]*ClientRun{}}
-	go func() { c.fail(c.read(stream)) }()
+	c := &Client{writer: startWriter(ctx, pending, batchSender(stream)), cancel: cancel, runs: map[uint64]*ClientRun{}}
+	go func() { c.fail(receiveBatches(stream, c.deliver)) }()
 	return c, nil
 }
 
@@ -57,46 +58,35 @@ func (c *Client) NewRun() *ClientRun {
 	return r
 }
 
-// read delivers batches until there is an error.
-func (c *Client) read(stream proto.Plugin_BatchedWorkClient) error {
-	for {
-		batch, err := stream.Recv()
-		if err != nil {
-			return err
-		}
-		if err := c.deliver(batch); err != nil {
-			return err
-		}
-	}
-}
+// deliver adds the messages of an encoded batch to their runs' queues.
+func (c *Client) deliver(batch []byte) error { return forEachFrame(batch, c.deliverFrame) }
 
-// deliver adds each frame to its run's queue. It ignores the frames of runs that have been closed.
-func (c *Client) deliver(batch *proto.Batch) error {
+// deliverFrame ignores the frame of a run that has been closed.
+func (c *Client) deliverFrame(frame inFrame) error {
+	message := new(proto.PluginMessage)
+	if err := protobuf.Unmarshal(frame.message, message); err != nil {
+		return fmt.Errorf("the plugin sent an invalid message: %w", err)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, frame := range batch.GetFrames() {
-		r := c.runs[frame.GetId()]
-		if r == nil {
-			continue
-		}
-		if r.window <= 0 {
-			return errWindowExceeded
-		}
-		r.window -= frameSize(frame)
-		r.received = append(r.received, frame)
-		notify(r.wake)
+	r := c.runs[frame.id]
+	if r == nil {
+		return nil
 	}
+	if r.window <= 0 {
+		return errWindowExceeded
+	}
+	r.window -= frame.size()
+	r.received = append(r.received, received{message, frame.size()})
+	notify(r.wake)
 	return nil
 }
 
-// fail ends the stream. The runs get the first error that it was called with.
+// fail ends the stream, and gives the error to its runs.
 func (c *Client) fail(err error) {
 	c.writer.close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.err != nil {
-		return
-	}
 	c.err = err
 	c.cancel()
 	for _, r := range c.runs {
@@ -111,14 +101,20 @@ type ClientRun struct {
 	wake   chan struct{}
 
 	// client.mu guards the fields below.
-	received []*proto.Frame
+	received []received
 	// window is how many more bytes the plugin may send.
 	window int
 	// consumed is the size of the frames that have been read since the last credit was sent.
 	consumed int
 }
 
-// Send queues a message, and may be called from any goroutine. Except for a Cancel, it first waits
+// received is a message, and the size of its frame.
+type received struct {
+	message *proto.PluginMessage
+	size    int
+}
+
+// Send queues a copy of a message, and may be called from any goroutine. Except for a Cancel, it first waits
 // for room in the queue. After an error, the message is never sent. The error is io.EOF if the
 // stream has ended, and ctx's cause if ctx ended first.
 func (r *ClientRun) Send(ctx context.Context, message *proto.HostMessage) error {
@@ -132,43 +128,53 @@ func (r *ClientRun) Send(ctx context.Context, message *proto.HostMessage) error 
 	return r.client.writer.write(ctx, frame)
 }
 
+// Wait waits until Recv would not block, and then returns true. It returns false if ctx ends first.
+// Only the goroutine that calls Recv may call it.
+func (r *ClientRun) Wait(ctx context.Context) bool {
+	for !r.isReady() {
+		select {
+		case <-r.wake:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+func (r *ClientRun) isReady() bool {
+	r.client.mu.Lock()
+	defer r.client.mu.Unlock()
+	return len(r.received) > 0 || r.client.err != nil
+}
+
 // Recv waits for the run's next message. If the stream has ended, it first returns the messages that
 // had arrived, and then the stream's error. Only one goroutine may call it.
 func (r *ClientRun) Recv() (*proto.PluginMessage, error) {
-	frame, err := r.take()
-	for frame == nil && err == nil {
+	message, err := r.take()
+	for message == nil && err == nil {
 		<-r.wake
-		frame, err = r.take()
+		message, err = r.take()
 	}
-	if err != nil {
-		return nil, err
-	}
-	message := new(proto.PluginMessage)
-	if err := protobuf.Unmarshal(frame.GetMessage(), message); err != nil {
-		err = fmt.Errorf("the plugin sent an invalid message: %w", err)
-		r.client.fail(err)
-		return nil, err
-	}
-	return message, nil
+	return message, err
 }
 
-// take removes the oldest received frame. If there is none, it returns nil and the stream's error, if any.
-func (r *ClientRun) take() (*proto.Frame, error) {
+// take removes the oldest received message. If there is none, it returns nil and the stream's error, if any.
+func (r *ClientRun) take() (*proto.PluginMessage, error) {
 	r.client.mu.Lock()
 	defer r.client.mu.Unlock()
 	if len(r.received) == 0 {
 		return nil, r.client.err
 	}
-	frame := r.received[0]
-	r.received[0] = nil
+	oldest := r.received[0]
+	r.received[0] = received{}
 	r.received = r.received[1:]
-	r.consumed += frameSize(frame)
+	r.consumed += oldest.size
 	if r.consumed >= proto.RunWindow/2 {
-		_ = r.client.writer.writeUrgent(&proto.Frame{Id: r.id, Credit: uint32(r.consumed)}) // The reader gets any error.
+		_ = r.client.writer.writeUrgent(outFrame{id: r.id, credit: r.consumed}) // The reader gets any error.
 		r.window += r.consumed
 		r.consumed = 0
 	}
-	return frame, nil
+	return oldest.message, nil
 }
 
 // Close removes the run from the stream. Call it after Recv has returned the result or an error, or

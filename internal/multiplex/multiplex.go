@@ -15,28 +15,16 @@
 // docs/protocol.md describes the stream from the plugin's side.
 package multiplex
 
-import (
-	"fmt"
+// maxReusedBuffer is the capacity of the largest buffer that is kept for later frames.
+const maxReusedBuffer = 2 * queueCapacity
 
-	protobuf "google.golang.org/protobuf/proto"
-
-	"github.com/sidereal-scheduler/sidereal/plugins/proto"
-)
-
-// newFrame encodes a message. The sender does this, so an invalid message fails only that send.
-func newFrame(id uint64, message protobuf.Message) (*proto.Frame, error) {
-	encoded, err := protobuf.Marshal(message)
-	if err != nil {
-		return nil, err
+// reuse empties a buffer. It returns nil for one that a large message has grown.
+func reuse(buffer []byte) []byte {
+	if cap(buffer) > maxReusedBuffer {
+		return nil
 	}
-	if len(encoded) > proto.MaxMessage {
-		return nil, fmt.Errorf("the message has %d bytes, and the limit is %d", len(encoded), proto.MaxMessage)
-	}
-	return &proto.Frame{Id: id, Message: encoded}, nil
+	return buffer[:0]
 }
-
-// frameSize is the number of bytes that a frame counts for in a window, a queue or a batch.
-func frameSize(frame *proto.Frame) int { return len(frame.GetMessage()) + proto.FrameOverhead }
 
 // notify wakes the goroutine that waits on a channel with a buffer of one. It never blocks.
 func notify(wake chan<- struct{}) {

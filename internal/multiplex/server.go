@@ -21,7 +21,7 @@ type Handler interface {
 	Handle(message *proto.HostMessage)
 }
 
-// StartFunc starts a run on another goroutine. It must not block.
+// StartFunc starts a run on another goroutine, which must first call [ServerRun.Scheduled]. It must not block.
 type StartFunc func(start *proto.Start, run *ServerRun) Handler
 
 // server is the plugin's end of a BatchedWork stream.
@@ -29,46 +29,48 @@ type server struct {
 	ctx      context.Context
 	writer   *writer
 	startRun StartFunc
+	pending  PendingRuns
 
 	mu   sync.Mutex
 	runs map[uint64]*ServerRun
 }
 
-// Serve serves a stream until it ends. It calls startRun for each Start.
+// Serve serves a stream until it ends. It calls startRun for each Start. The gRPC server needs [ServerOption].
 func Serve(stream proto.Plugin_BatchedWorkServer, startRun StartFunc) error {
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
-	s := &server{ctx: ctx, writer: startWriter(ctx, stream.Send), startRun: startRun, runs: map[uint64]*ServerRun{}}
-	for {
-		batch, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		for _, frame := range batch.GetFrames() {
-			if err := s.handle(frame); err != nil {
-				return err
-			}
-		}
+	s := &server{ctx: ctx, startRun: startRun, runs: map[uint64]*ServerRun{}}
+	s.writer = startWriter(ctx, &s.pending, batchSender(stream))
+	err := receiveBatches(stream, s.handleBatch)
+	if errors.Is(err, io.EOF) {
+		return nil
 	}
+	return err
 }
 
-func (s *server) handle(frame *proto.Frame) error {
+func (s *server) handleBatch(batch []byte) error {
+	// The results of the first runs wait for the runs that are still to be decoded.
+	s.pending.Add()
+	defer s.pending.Done()
+	return forEachFrame(batch, s.handle)
+}
+
+func (s *server) handle(frame inFrame) error {
 	message := new(proto.HostMessage)
-	if err := protobuf.Unmarshal(frame.GetMessage(), message); err != nil {
+	if err := protobuf.Unmarshal(frame.message, message); err != nil {
 		return err
 	}
 	if start := message.GetStart(); start != nil {
-		r := s.addRun(frame.GetId())
+		r := s.addRun(frame.id)
+		s.pending.Add()
 		r.handler = s.startRun(start, r)
 		return nil
 	}
-	r := s.findRun(frame.GetId())
+	r := s.findRun(frame.id)
 	switch {
 	case r == nil: // The host sent the frame before it received the run's result.
-	case frame.GetCredit() > 0:
-		r.window.Add(int64(frame.GetCredit()))
+	case frame.credit > 0:
+		r.window.Add(int64(frame.credit))
 		notify(r.credited)
 	default:
 		r.handler.Handle(message)
@@ -111,6 +113,9 @@ type ServerRun struct {
 // Context returns a context that ends when the stream ends.
 func (r *ServerRun) Context() context.Context { return r.server.ctx }
 
+// Scheduled reports that the run's goroutine has begun. See [PendingRuns].
+func (r *ServerRun) Scheduled() { r.server.pending.Done() }
+
 // Send queues a copy of a message. It waits while the run's window is used up. Only one goroutine
 // may call it at a time. A Result must be the run's last message.
 func (r *ServerRun) Send(message *proto.PluginMessage) error {
@@ -129,8 +134,8 @@ func (r *ServerRun) Send(message *proto.PluginMessage) error {
 			return s.ctx.Err()
 		}
 	}
-	r.window.Add(-int64(frameSize(frame)))
-	if message.GetOutput() == nil && frameSize(frame) <= maxUrgentSize {
+	r.window.Add(-int64(frame.size()))
+	if message.GetOutput() == nil && frame.size() <= maxUrgentSize {
 		return s.writer.writeUrgent(frame)
 	}
 	return s.writer.write(s.ctx, frame)

@@ -3,12 +3,9 @@ package multiplex
 import (
 	"context"
 	"io"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
-
-	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 const (
@@ -21,27 +18,62 @@ const (
 
 // writer queues frames, and sends them in order and in batches.
 type writer struct {
-	room *semaphore.Weighted
-	wake chan struct{}
+	room    *semaphore.Weighted
+	wake    chan struct{}
+	pending *PendingRuns
 
 	mu     sync.Mutex
-	queue  []*proto.Frame
+	queue  batches
 	closed bool
-	// reserved is the room that the frames in queue have taken.
+}
+
+// batches holds encoded batches, one after another.
+type batches struct {
+	encoded []byte
+	// starts has the offset of each batch.
+	starts []int
+	// reserved is the room that the frames have taken.
 	reserved int64
 }
 
+// add encodes a frame into the last batch, or into a new batch if it does not fit. After an error, b is unchanged.
+func (b *batches) add(frame outFrame) error {
+	offset := len(b.encoded)
+	encoded, err := frame.appendTo(b.encoded)
+	if err != nil {
+		return err
+	}
+	b.encoded = encoded
+	if len(b.starts) == 0 || len(encoded)-b.starts[len(b.starts)-1] > maxBatchSize {
+		b.starts = append(b.starts, offset)
+	}
+	return nil
+}
+
+func (b *batches) sendAll(send func([]byte) error) error {
+	for i, start := range b.starts {
+		end := len(b.encoded)
+		if i+1 < len(b.starts) {
+			end = b.starts[i+1]
+		}
+		if err := send(b.encoded[start:end]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // startWriter returns a writer that sends batches until ctx ends.
-func startWriter(ctx context.Context, send func(*proto.Batch) error) *writer {
-	w := &writer{room: semaphore.NewWeighted(queueCapacity), wake: make(chan struct{}, 1)}
+func startWriter(ctx context.Context, pending *PendingRuns, send func([]byte) error) *writer {
+	w := &writer{room: semaphore.NewWeighted(queueCapacity), wake: make(chan struct{}, 1), pending: pending}
 	go w.run(ctx, send)
 	return w
 }
 
 // write waits for room, and then queues a frame. Callers get room in the order in which they
 // arrive. After an error, the frame is never sent. The error is io.EOF if the stream has ended.
-func (w *writer) write(ctx context.Context, frame *proto.Frame) error {
-	size := int64(min(frameSize(frame), queueCapacity))
+func (w *writer) write(ctx context.Context, frame outFrame) error {
+	size := int64(min(frame.size(), queueCapacity))
 	if w.room.Acquire(ctx, size) != nil {
 		return context.Cause(ctx)
 	}
@@ -53,47 +85,51 @@ func (w *writer) write(ctx context.Context, frame *proto.Frame) error {
 }
 
 // writeUrgent queues a small frame without waiting for room.
-func (w *writer) writeUrgent(frame *proto.Frame) error { return w.enqueue(frame, 0) }
+func (w *writer) writeUrgent(frame outFrame) error { return w.enqueue(frame, 0) }
 
-func (w *writer) enqueue(frame *proto.Frame, reserved int64) error {
+func (w *writer) enqueue(frame outFrame, reserved int64) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return io.EOF
 	}
-	w.queue = append(w.queue, frame)
-	w.reserved += reserved
-	notify(w.wake)
+	isFirst := len(w.queue.encoded) == 0
+	if err := w.queue.add(frame); err != nil {
+		return err
+	}
+	w.queue.reserved += reserved
+	if isFirst {
+		w.pending.notifyAfter(w.wake)
+	}
 	return nil
 }
 
-func (w *writer) run(ctx context.Context, send func(*proto.Batch) error) {
+func (w *writer) run(ctx context.Context, send func([]byte) error) {
 	defer w.close()
+	var spare batches
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-w.wake:
 		}
-		runtime.Gosched() // Runs that are ready to send can then join this batch.
-		frames, reserved := w.take()
-		if sendBatches(frames, send) != nil {
+		taken := w.take(spare)
+		if taken.sendAll(send) != nil {
 			// gRPC has ended the stream, and its reader gets the cause.
 			w.close()
 		}
-		w.room.Release(reserved)
+		w.room.Release(taken.reserved)
+		spare = batches{encoded: reuse(taken.encoded), starts: taken.starts[:0]}
 	}
 }
 
-// take empties the queue. The caller must release the reserved room.
-func (w *writer) take() (frames []*proto.Frame, reserved int64) {
+// take replaces the queue with an empty one. The caller must release the reserved room.
+func (w *writer) take(empty batches) batches {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	frames = w.queue
-	reserved = w.reserved
-	w.queue = nil
-	w.reserved = 0
-	return frames, reserved
+	taken := w.queue
+	w.queue = empty
+	return taken
 }
 
 // close drops the queued frames, and makes every waiting or later write fail.
@@ -101,29 +137,5 @@ func (w *writer) close() {
 	w.mu.Lock()
 	w.closed = true
 	w.mu.Unlock()
-	_, reserved := w.take()
-	w.room.Release(reserved)
-}
-
-func sendBatches(frames []*proto.Frame, send func(*proto.Batch) error) error {
-	for len(frames) > 0 {
-		count := batchLength(frames)
-		if err := send(&proto.Batch{Frames: frames[:count]}); err != nil {
-			return err
-		}
-		frames = frames[count:]
-	}
-	return nil
-}
-
-// batchLength returns how many of the first frames fit in one batch. That is always at least one.
-func batchLength(frames []*proto.Frame) int {
-	size := 0
-	for i, frame := range frames {
-		size += frameSize(frame)
-		if size > maxBatchSize {
-			return max(i, 1)
-		}
-	}
-	return len(frames)
+	w.room.Release(w.take(batches{}).reserved)
 }

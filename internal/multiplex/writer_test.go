@@ -8,14 +8,19 @@ import (
 	"testing"
 	"testing/synctest"
 
+	protobuf "google.golang.org/protobuf/proto"
+
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// blockedWriter returns a writer that is sending frame 1, which takes the whole queue. Each send
-// blocks until the test receives the ids of the batch's frames.
-func blockedWriter(ctx context.Context) (*writer, <-chan []uint64) {
+// recordingWriter returns a writer whose sends block until the test receives the ids of the batch's frames.
+func recordingWriter(ctx context.Context, pending *PendingRuns) (*writer, <-chan []uint64) {
 	batches := make(chan []uint64)
-	w := startWriter(ctx, func(batch *proto.Batch) error {
+	w := startWriter(ctx, pending, func(encoded []byte) error {
+		var batch proto.Batch
+		if err := protobuf.Unmarshal(encoded, &batch); err != nil {
+			return err
+		}
 		var ids []uint64
 		for _, frame := range batch.GetFrames() {
 			ids = append(ids, frame.GetId())
@@ -27,17 +32,25 @@ func blockedWriter(ctx context.Context) (*writer, <-chan []uint64) {
 			return ctx.Err()
 		}
 	})
+	return w, batches
+}
+
+// blockedWriter returns a recordingWriter that is sending frame 1, which takes the whole queue.
+func blockedWriter(ctx context.Context) (*writer, <-chan []uint64) {
+	w, batches := recordingWriter(ctx, new(PendingRuns))
 	_ = w.write(ctx, frameOf(1, proto.MaxMessage)) // The queue is empty, so this cannot fail.
 	synctest.Wait()
 	return w, batches
 }
 
-func frameOf(id uint64, size int) *proto.Frame {
-	return &proto.Frame{Id: id, Message: make([]byte, size)}
+// frameOf returns a frame with a message of about that size.
+func frameOf(id uint64, size int) outFrame {
+	message := &proto.Output{Chunk: make([]byte, size)}
+	return outFrame{id: id, message: message, length: protobuf.Size(message)}
 }
 
 // startWrite returns when the write has finished or is waiting for room.
-func startWrite(ctx context.Context, w *writer, frame *proto.Frame) <-chan error {
+func startWrite(ctx context.Context, w *writer, frame outFrame) <-chan error {
 	result := make(chan error, 1)
 	go func() { result <- w.write(ctx, frame) }()
 	synctest.Wait()
@@ -62,6 +75,27 @@ func TestUrgentFramesPassThoseThatWaitForRoom(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantBatches(t, batches, []uint64{1}, []uint64{4, 5}, []uint64{2}, []uint64{3})
+	})
+}
+
+func TestABatchWaitsForPendingRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var pending PendingRuns
+		w, batches := recordingWriter(t.Context(), &pending)
+		const runs = maxPendingWait + 3
+		for range runs {
+			pending.Add()
+		}
+		var ids []uint64
+		for id := range uint64(runs) {
+			ids = append(ids, id)
+			if err := w.writeUrgent(frameOf(id, 10)); err != nil {
+				t.Fatal(err)
+			}
+			pending.Done()
+			synctest.Wait()
+		}
+		wantBatches(t, batches, ids[:maxPendingWait], ids[maxPendingWait:])
 	})
 }
 

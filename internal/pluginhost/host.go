@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/multiplex"
 )
 
 // closeTimeout is the longest that Close waits, even if a callback or a process is stuck.
@@ -87,6 +89,10 @@ func (o Options) withDefaults() Options {
 
 // Host owns every plugin process of one engine.
 type Host struct {
+	// Pending counts the goroutines that are about to call Plugin.Run. A caller that starts several runs
+	// at once can use it to have them sent in one batch.
+	Pending multiplex.PendingRuns
+
 	opts   Options
 	ctx    context.Context // Close cancels it.
 	cancel context.CancelCauseFunc

@@ -97,6 +97,8 @@ type run struct {
 	grace       time.Duration
 	sentAt      time.Time
 	checkpoints checkpoints
+	// preventCancel undoes forwardCancel. It is nil until that has been called.
+	preventCancel func() bool
 
 	mu sync.Mutex // abandonTimer's goroutine uses the fields below too.
 	// groups are the process groups that the plugin has reported. It is nil before the first report.
@@ -128,10 +130,10 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	preventCancel := context.AfterFunc(ctx, func() { r.cancel(s) })
 	result, err := r.receive(ctx, s)
 	// The stream of a cancelled run is not reused, because a late Cancel message could cancel the stream's next run.
-	s.release(preventCancel() && err == nil)
+	uncancelled := r.preventCancel == nil || r.preventCancel()
+	s.release(uncancelled && err == nil)
 	if err != nil {
 		return nil, r.endAfterStreamError(err, writesBefore)
 	}
@@ -162,38 +164,56 @@ func (r *run) sendStart(ctx context.Context) (runStream, error) {
 
 // receive handles the plugin's messages until the result arrives.
 func (r *run) receive(ctx context.Context, s runStream) (*proto.Result, error) {
+	if !s.Wait(ctx) {
+		r.forwardCancel(ctx, s)
+	}
 	for {
 		message, err := s.Recv()
 		if err != nil {
 			return nil, err
 		}
 		r.process.messagesReceived.Add(1)
-		switch kind := message.GetKind().(type) {
-		case *proto.PluginMessage_Result:
-			if usage := kind.Result.GetUsage(); usage != nil && r.opts.OnUsage != nil {
+		if result := message.GetResult(); result != nil {
+			if usage := result.GetUsage(); usage != nil && r.opts.OnUsage != nil {
 				r.opts.OnUsage(usage)
 			}
-			return kind.Result, nil
-		case *proto.PluginMessage_Output:
-			r.opts.OnOutput(kind.Output.GetStream(), kind.Output.GetChunk())
-		case *proto.PluginMessage_GroupStarted:
-			r.trackGroup(proc.Group(kind.GroupStarted))
-		case *proto.PluginMessage_GroupEnded:
-			r.releaseGroup(proc.Group(kind.GroupEnded))
-			r.setUnkillable("")
-		case *proto.PluginMessage_Unkillable:
-			r.setUnkillable(kind.Unkillable)
-		case *proto.PluginMessage_StopWithin:
-			r.extendStop(kind.StopWithin.AsDuration())
-		case *proto.PluginMessage_Progress:
-			if r.opts.OnProgress != nil {
-				r.opts.OnProgress(kind.Progress)
-			}
-		case *proto.PluginMessage_Call:
-			for _, reply := range r.answerCall(ctx, kind.Call) {
-				// A cancelled run still gets its replies. Recv returns any error.
-				_ = s.Send(context.WithoutCancel(ctx), &proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}})
-			}
+			return result, nil
+		}
+		r.forwardCancel(ctx, s)
+		r.handle(ctx, s, message)
+	}
+}
+
+// forwardCancel cancels the run when ctx ends, even if the run's goroutine is blocked. A run whose
+// first message is its result does not need this, which saves several allocations.
+func (r *run) forwardCancel(ctx context.Context, s runStream) {
+	if r.preventCancel == nil {
+		r.preventCancel = context.AfterFunc(ctx, func() { r.cancel(s) })
+	}
+}
+
+// handle handles a message other than the result.
+func (r *run) handle(ctx context.Context, s runStream, message *proto.PluginMessage) {
+	switch kind := message.GetKind().(type) {
+	case *proto.PluginMessage_Output:
+		r.opts.OnOutput(kind.Output.GetStream(), kind.Output.GetChunk())
+	case *proto.PluginMessage_GroupStarted:
+		r.trackGroup(proc.Group(kind.GroupStarted))
+	case *proto.PluginMessage_GroupEnded:
+		r.releaseGroup(proc.Group(kind.GroupEnded))
+		r.setUnkillable("")
+	case *proto.PluginMessage_Unkillable:
+		r.setUnkillable(kind.Unkillable)
+	case *proto.PluginMessage_StopWithin:
+		r.extendStop(kind.StopWithin.AsDuration())
+	case *proto.PluginMessage_Progress:
+		if r.opts.OnProgress != nil {
+			r.opts.OnProgress(kind.Progress)
+		}
+	case *proto.PluginMessage_Call:
+		for _, reply := range r.answerCall(ctx, kind.Call) {
+			// A cancelled run still gets its replies. Recv returns any error.
+			_ = s.Send(context.WithoutCancel(ctx), &proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}})
 		}
 	}
 }

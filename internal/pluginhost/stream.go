@@ -22,13 +22,16 @@ type runStream interface {
 	// io.EOF if the stream has ended. If Send has to wait, it may give up when ctx ends.
 	Send(ctx context.Context, message *proto.HostMessage) error
 	Recv() (*proto.PluginMessage, error)
+	// Wait returns true when Recv would not block. It returns false if ctx ends first, or if the
+	// stream cannot tell.
+	Wait(ctx context.Context) bool
 	// release frees the stream. reusable is true if the run got its result and Send will not be called again.
 	release(reusable bool)
 }
 
-func newTransport(conn *grpc.ClientConn, batched bool) transport {
+func newTransport(conn *grpc.ClientConn, batched bool, pending *multiplex.PendingRuns) transport {
 	if batched {
-		return &batchedTransport{conn: conn}
+		return &batchedTransport{conn: conn, pending: pending}
 	}
 	return &simpleTransport{conn: conn}
 }
@@ -76,6 +79,8 @@ func (s *workStream) Send(_ context.Context, message *proto.HostMessage) error {
 
 func (s *workStream) Recv() (*proto.PluginMessage, error) { return s.work.Recv() }
 
+func (*workStream) Wait(context.Context) bool { return false }
+
 func (s *workStream) release(reusable bool) {
 	if !reusable {
 		s.close()
@@ -88,7 +93,8 @@ func (s *workStream) release(reusable bool) {
 
 // batchedTransport has one BatchedWork stream for all runs. If that stream ends, the next run opens a new one.
 type batchedTransport struct {
-	conn *grpc.ClientConn
+	conn    *grpc.ClientConn
+	pending *multiplex.PendingRuns
 
 	mu     sync.Mutex
 	client *multiplex.Client
@@ -98,7 +104,7 @@ func (t *batchedTransport) open() (runStream, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.client == nil || t.client.Ended() {
-		client, err := multiplex.Open(context.Background(), t.conn)
+		client, err := multiplex.Open(context.Background(), t.conn, t.pending)
 		if err != nil {
 			return nil, err
 		}

@@ -17,17 +17,23 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
+// randomBase is the base in which the random parts of an id are written.
+const randomBase = 36
+
 // attemptID identifies one call of a plugin. A plugin marks its work in another system with it,
 // so that a later run can ask whether that work is left over from a crash.
 type attemptID struct {
 	run event.RunID
 	// folder identifies the state folder of the engine that made the call. node is a hash of its node's name.
 	folder, node string
-	random       string
+	call         uint64
 }
 
 func (id attemptID) String() string {
-	return id.run.String() + "-" + id.folder + "-" + id.node + "-" + id.random
+	text := id.run.Append(make([]byte, 0, 64))
+	text = append(append(text, '-'), id.folder...)
+	text = append(append(text, '-'), id.node...)
+	return string(strconv.AppendUint(append(text, '-'), id.call, randomBase))
 }
 
 func parseAttemptID(text string) (attemptID, bool) {
@@ -36,14 +42,26 @@ func parseAttemptID(text string) (attemptID, bool) {
 		return attemptID{}, false
 	}
 	run, ok := event.ParseRunID(parts[0])
-	return attemptID{run: run, folder: parts[1], node: parts[2], random: parts[3]}, ok
+	call, err := strconv.ParseUint(parts[3], randomBase, 64)
+	return attemptID{run: run, folder: parts[1], node: parts[2], call: call}, ok && err == nil
 }
 
-func (r *run) newAttemptID() attemptID {
-	return attemptID{run: r.Run, folder: r.worker.folderID, node: shortHash(r.Node), random: randomText()}
+// attemptID returns the id of the run's latest call.
+func (r *run) attemptID() attemptID {
+	return attemptID{run: r.Run, folder: r.worker.folderID, node: r.worker.hashNode(r.Node), call: r.callID.Load()}
 }
 
-func randomText() string { return strconv.FormatUint(rand.Uint64(), 36) }
+// nodeHash caches the shortHash of a node's name.
+type nodeHash struct{ name, hash string }
+
+func (w *Worker) hashNode(name string) string {
+	cached := w.nodeHash.Load()
+	if cached == nil || cached.name != name {
+		cached = &nodeHash{name, shortHash(name)}
+		w.nodeHash.Store(cached)
+	}
+	return cached.hash
+}
 
 func shortHash(text string) string {
 	sum := sha256.Sum256([]byte(text))
@@ -56,7 +74,7 @@ func shortHash(text string) string {
 func folderID(dir string) string {
 	info, err := os.Stat(dir)
 	if err != nil {
-		return randomText()
+		return strconv.FormatUint(rand.Uint64(), randomBase)
 	}
 	// The containers of one machine share the boot id, but not the host name.
 	bootID, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -97,9 +115,5 @@ func (c *call) AttemptEnded(ctx context.Context, text string) (bool, error) {
 
 func (w *Worker) isInProgress(id attemptID) bool {
 	r := w.find(id.run)
-	if r == nil {
-		return false
-	}
-	current := r.attemptID.Load()
-	return current != nil && *current == id
+	return r != nil && r.attemptID() == id
 }

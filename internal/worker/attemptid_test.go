@@ -27,19 +27,21 @@ func TestAttemptEnded(t *testing.T) {
 	concurrent := &run{Start: command(""), worker: f.Worker}
 	concurrent.Run = first + 9
 	for _, r := range []*run{asking, concurrent} {
-		r.attemptID.Store(new(r.newAttemptID()))
+		r.callID.Store(2)
 		f.runs[r.Run] = r
 	}
+	earlier := concurrent.attemptID()
+	earlier.call = 1
 	elsewhere := func(run event.RunID, node string) string {
-		return attemptID{run: run, folder: "other", node: shortHash(node), random: "x"}.String()
+		return attemptID{run: run, folder: "other", node: shortHash(node), call: 1}.String()
 	}
 	for name, c := range map[string]struct {
 		id   string
 		want bool
 	}{
-		"itself":                             {asking.attemptID.Load().String(), false},
-		"in progress here":                   {concurrent.attemptID.Load().String(), false},
-		"an earlier call here":               {concurrent.newAttemptID().String(), true},
+		"itself":                             {asking.attemptID().String(), false},
+		"in progress here":                   {concurrent.attemptID().String(), false},
+		"an earlier call here":               {earlier.String(), true},
 		"its earlier attempt elsewhere":      {elsewhere(first, "other"), true},
 		"in progress on another node":        {elsewhere(first+1, "other"), false},
 		"interrupted on another node":        {elsewhere(first+2, "other"), true},

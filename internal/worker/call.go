@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -45,7 +43,7 @@ type call struct {
 
 func (c *call) do(ctx context.Context) model.Result {
 	c.recorder.Store(nil)
-	c.attemptID.Store(new(c.newAttemptID()))
+	c.callID.Store(rand.Uint64())
 	if c.isRetry() {
 		c.resumeOutput()
 	}
@@ -87,12 +85,9 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 	if len(c.definition.Refusals) > 0 {
 		return success, &pluginhost.Failure{Message: c.definition.Refusals.Error(), Permanent: true}
 	}
-	// The inputs may be those of the run that this one follows, or an edit may have changed the job since they arrived.
-	converted, err := c.Job.ConvertInputs(c.Inputs)
-	if err != nil {
+	if err := c.convertInputs(); err != nil {
 		return success, &pluginhost.Failure{Message: err.Error(), Permanent: true}
 	}
-	c.inputs = c.Job.WithDefaultInputs(converted)
 	plugin, err := c.plugin(ctx)
 	if err != nil {
 		return success, err
@@ -109,12 +104,14 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 	if err != nil {
 		return success, err
 	}
-	dataJSON, err := c.render(ctx, plugin)
+	dataJSON, err := c.render(ctx, plugin, schema)
 	if err != nil {
 		return success, err
 	}
 	c.pluginVersion = recordedVersion(plugin)
-	success, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
+	message := startMessages.Get().(*startMessage)
+	defer message.release()
+	success, err = plugin.Run(ctx, message.describe(c, dataJSON), pluginhost.RunOptions{
 		OnOutput: c.print, OnUnkillable: c.reportUnkillable, OnUsage: c.setUsage, Scheduler: c, Leased: c.Leased, Schema: schema,
 		OnProgress: c.reportProgress,
 	})
@@ -122,6 +119,20 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 		return success, err
 	}
 	return success, c.checkSuccess(&success)
+}
+
+// convertInputs sets c.inputs. The run's inputs may be those of the run that this one follows, or an
+// edit may have changed the job since they arrived.
+func (c *call) convertInputs() error {
+	if len(c.Inputs) == 0 && len(c.Job.Inputs) == 0 {
+		return nil
+	}
+	converted, err := c.Job.ConvertInputs(c.Inputs)
+	if err != nil {
+		return err
+	}
+	c.inputs = c.Job.WithDefaultInputs(converted)
+	return nil
 }
 
 // recordedVersion returns the plugin's version for the run's record. A built-in has none, because its version
@@ -157,75 +168,9 @@ func (c *call) checkSuccess(success *pluginhost.Success) error {
 	return c.checkResults(success.Results)
 }
 
-// startMessage describes the run to the plugin. A veto listener gets the description of the run that it is asked about.
-func (c *call) startMessage(dataJSON []byte) *proto.Start {
-	start := &proto.Start{
-		Run:           c.Run.String(),
-		Job:           c.Job.Key,
-		Partition:     protoString(c.Partition),
-		JobType:       c.jobType(),
-		Trigger:       c.Trigger,
-		Dir:           []byte(c.configState.dir),
-		StateDir:      []byte(c.worker.opts.StateDir),
-		Data:          dataJSON,
-		ScheduledAt:   protoTime(c.ScheduledAt),
-		PreviousAt:    protoTime(c.PreviousAt),
-		NextAt:        protoTime(c.NextAt),
-		LastSuccessAt: protoTime(c.LastSuccessAt),
-		Attempt:       int32(c.Attempt),
-		AttemptId:     c.attemptID.Load().String(),
-		Recovering:    c.Recovering,
-		LastAttempt:   c.LastAttempt,
-		Timeout:       protoDuration(c.definition.Timeout),
-		MaxMemory:     int64(c.definition.MaxMemory),
-		CancelGrace:   protoDuration(c.definition.KillGrace),
-		WatchFile:     c.File,
-		Event:         c.event,
-		Veto:          c.veto,
-		TraceParent:   protoString(c.traceParent),
-	}
-	if c.veto {
-		start.Listener = protoString(c.definition.Key)
-	} else {
-		start.State = c.State
-	}
-	if len(c.Job.Inputs) > 0 {
-		// The plugin gets every declared input, including those that were not given.
-		start.Inputs = make(map[string][]byte, len(c.Job.Inputs))
-		start.InputIsJson = make(map[string]bool, len(c.inputs))
-		for _, name := range c.Job.Inputs {
-			value, given := c.inputs[name]
-			start.Inputs[name] = []byte(input.Text(value))
-			if given {
-				start.InputIsJson[name] = input.IsJSON(value)
-			}
-		}
-	}
-	return start
-}
-
 func (c *call) setUsage(usage *proto.Usage) {
 	c.usage = &model.Usage{CPUMillis: max(usage.GetCpu().AsDuration().Milliseconds(), 0), PeakMemory: max(usage.GetPeakMemory(), 0)}
 }
-
-// protoTime returns nil for the zero time.
-func protoTime(t time.Time) *timestamppb.Timestamp {
-	if t.IsZero() {
-		return nil
-	}
-	return timestamppb.New(t)
-}
-
-// protoDuration returns nil for zero.
-func protoDuration(d time.Duration) *durationpb.Duration {
-	if d == 0 {
-		return nil
-	}
-	return durationpb.New(d)
-}
-
-// protoString replaces invalid UTF-8, which a protobuf string must not contain.
-func protoString(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func eventJSON(e *event.Event) []byte {
 	return bytes.TrimSuffix(eventlog.AppendJSON(nil, e), []byte("\n"))

@@ -17,6 +17,8 @@ type configState struct {
 	// It is not a weak pointer, because reading one can block until a garbage collection ends.
 	config         atomic.Pointer[config.Config]
 	dir, pluginDir string
+	// dirBytes is dir as a Start message has it.
+	dirBytes []byte
 	// rendered caches data that has no references. It maps *data.Value to renderedData.
 	rendered sync.Map
 	// cacheSpace is how many more entries rendered may get. It needs a limit, because
@@ -35,7 +37,7 @@ func (w *Worker) SetConfig(c *config.Config, plugins ...*pluginhost.Plugin) {
 		w.supersede(old)
 	}
 	w.opts.Plugins.Activate(plugins...)
-	s := &configState{dir: c.Dir, pluginDir: c.PluginDir}
+	s := &configState{dir: c.Dir, dirBytes: []byte(c.Dir), pluginDir: c.PluginDir}
 	s.config.Store(c)
 	s.cacheSpace.Store(int64(4*len(c.Jobs) + 1024))
 	w.configState.Store(s)

@@ -81,6 +81,9 @@ func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit
 
 // oneLine drops unprintable characters, and collapses white space to single spaces.
 func oneLine(text string) string {
+	if !strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return text
+	}
 	return strings.Join(strings.Fields(strings.Map(func(c rune) rune {
 		if unicode.IsPrint(c) || unicode.IsSpace(c) {
 			return c

@@ -23,19 +23,6 @@ type schemaCache struct {
 	byText map[string]func() (*data.Schema, error)
 }
 
-// runSchema returns the schema that the data of a plugin's next run must match. Each is compiled only once.
-func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin, jobType string) (*data.Schema, error) {
-	text, err := p.NextRunSchema(ctx, jobType)
-	if err != nil {
-		return nil, err
-	}
-	schema, err := w.schemas.compiler(text)()
-	if err != nil {
-		return nil, fmt.Errorf("plugin %q: %w", p.Name, err)
-	}
-	return schema, nil
-}
-
 // compiler returns a function that compiles a schema once. The compiling happens
 // outside the lock, so that other plugins' runs do not wait for it.
 func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
@@ -64,11 +51,11 @@ func (r renderedData) isValidFor(schema *data.Schema, p *pluginhost.Plugin) bool
 	return r.schema == schema && slices.Equal(r.withheld, p.Withheld)
 }
 
-// render returns the call's data as JSON, with its references resolved.
-func (c *call) render(ctx context.Context, p *pluginhost.Plugin) ([]byte, error) {
-	schema, err := c.worker.runSchema(ctx, p, c.jobType())
+// render returns the call's data as JSON, with its references resolved. The data must match schemaText.
+func (c *call) render(ctx context.Context, p *pluginhost.Plugin, schemaText []byte) ([]byte, error) {
+	schema, err := c.worker.schemas.compiler(schemaText)()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("plugin %q: %w", p.Name, err)
 	}
 	// Jobs can share their data without sharing their env files.
 	constant := len(c.definition.EnvFiles) == 0

@@ -21,8 +21,8 @@ type run struct {
 	cancel      context.CancelCauseFunc
 	// recorder has the output of the latest call. It is nil until there is output.
 	recorder atomic.Pointer[recorder]
-	// attemptID identifies the latest call. It is nil before the first.
-	attemptID atomic.Pointer[attemptID]
+	// callID is the random part of the latest call's attemptID.
+	callID atomic.Uint64
 }
 
 // isRetry reports whether the run has had an attempt before this one.

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
@@ -49,7 +51,7 @@ func protoJob(view *model.JobView) *proto.Job {
 	job := &proto.Job{Key: view.Key, Description: protoString(view.Description), Plugin: view.Plugin, Paused: view.Paused}
 	for _, t := range view.Triggers {
 		job.Triggers = append(job.Triggers, &proto.Trigger{
-			Name: t.Label, Description: protoString(t.Description), Next: protoTime(t.Next), Added: t.Added != nil,
+			Name: t.Label, Description: protoString(t.Description), Next: setTime(new(timestamppb.Timestamp), t.Next), Added: t.Added != nil,
 		})
 	}
 	return job

@@ -47,6 +47,10 @@ type Worker struct {
 	opts Options
 	// folderID is part of the id of each attempt.
 	folderID string
+	// nodeHash is the hash of the latest run's node.
+	nodeHash atomic.Pointer[nodeHash]
+	// stateDirBytes is Options.StateDir as a Start message has it.
+	stateDirBytes []byte
 	// configState belongs to the latest config.
 	configState atomic.Pointer[configState]
 	// superseded maps each earlier config that is still reachable, by weak pointer, to its *configState.
@@ -67,8 +71,8 @@ var _ engine.Runner = (*Worker)(nil)
 // New returns a Worker. Call SetConfig before Start.
 func New(opts Options) *Worker {
 	return &Worker{
-		opts: opts, folderID: folderID(opts.StateDir), pings: newPinger(opts.Secrets, opts.Warn),
-		outputBudget: newOutputBudget(), runs: map[event.RunID]*run{}, goroutines: make(goroutinePool),
+		opts: opts, folderID: folderID(opts.StateDir), stateDirBytes: []byte(opts.StateDir), pings: newPinger(opts.Secrets, opts.Warn),
+		outputBudget: newOutputBudget(), runs: map[event.RunID]*run{},
 	}
 }
 
@@ -90,7 +94,9 @@ func (w *Worker) Start(start model.Start, reporter engine.Reporter) {
 	w.mu.Lock()
 	w.runs[start.Run] = r
 	w.mu.Unlock()
+	w.opts.Plugins.Pending.Add()
 	w.goroutines.start(func() {
+		w.opts.Plugins.Pending.Done()
 		result := r.do(ctx)
 		cancel(nil)
 		w.remove(r)

@@ -31,6 +31,8 @@ func (s *server) startRun(start *proto.Start, out *sender) *runConn {
 		grace:     start.GetCancelGrace().AsDuration(),
 		commandID: start.GetCommandId(),
 	}
+	conn.stdout = output{conn, proto.Output_STDOUT}
+	conn.stderr = output{conn, proto.Output_STDERR}
 	release := s.lease.hold(start.GetLease(), cancel)
 	go s.execute(ctx, start, conn, release)
 	return conn
@@ -39,6 +41,7 @@ func (s *server) startRun(start *proto.Start, out *sender) *runConn {
 // execute runs a job and sends its result, even if the job panics or ends its goroutine.
 func (s *server) execute(ctx context.Context, start *proto.Start, conn *runConn, releaseLease func()) {
 	growStack()
+	conn.stream.Scheduled()
 	run := newRun(start, conn)
 	result := new(proto.Result)
 	returned := false
@@ -125,9 +128,9 @@ func newRun(start *proto.Start, conn *runConn) *Run {
 		TraceParent:   start.GetTraceParent(),
 		State:         State{given: start.GetState()},
 		Scheduler:     scheduler{conn},
-		Stdout:        &output{conn, proto.Output_STDOUT},
-		Stderr:        &output{conn, proto.Output_STDERR},
-		Log:           slog.New(slog.NewTextHandler(&output{conn, proto.Output_LOG}, &slog.HandlerOptions{ReplaceAttr: dropTime})),
+		Stdout:        &conn.stdout,
+		Stderr:        &conn.stderr,
+		Log:           slog.New(logHandler{conn}),
 		conn:          conn,
 	}
 }
@@ -139,21 +142,20 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 	return t.AsTime()
 }
 
-// dropTime removes the time, because the engine adds one to every line.
-func dropTime(groups []string, attr slog.Attr) slog.Attr {
-	if len(groups) == 0 && attr.Key == slog.TimeKey && attr.Value.Kind() == slog.KindTime {
-		return slog.Attr{}
-	}
-	return attr
-}
-
 // runStream takes a run's messages to the host. It is a Work stream, or one run's part of a BatchedWork stream.
 type runStream interface {
 	// Send blocks if the host falls behind. Only one goroutine may call it at a time.
 	Send(message *proto.PluginMessage) error
 	// Context ends when the stream ends.
 	Context() context.Context
+	// Scheduled is called when a run's goroutine begins.
+	Scheduled()
 }
+
+// workStream is the runStream of a Work stream.
+type workStream struct{ proto.Plugin_WorkServer }
+
+func (workStream) Scheduled() {}
 
 // sender is a stream with the lock for sending on it. The runs of a Work stream share one.
 type sender struct {
@@ -174,6 +176,9 @@ type runConn struct {
 	calls     calls
 	usage     usageTotal
 	progress  progressSender
+
+	stdout, stderr output
+	log            lazyLog
 }
 
 // Handle handles a message that the host sends after the Start. It never blocks.

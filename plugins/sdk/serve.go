@@ -66,6 +66,7 @@ func serve(types []JobType) error {
 		Logger:  hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: stderr, DisableTime: true}),
 		GRPCServer: func(opts []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(opts,
+				multiplex.ServerOption(),
 				grpc.MaxRecvMsgSize(proto.MaxBatch),
 				grpc.MaxSendMsgSize(proto.MaxBatch),
 				grpc.StaticStreamWindowSize(streamWindow),
@@ -136,7 +137,7 @@ func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Descr
 }
 
 func (s *server) Work(work proto.Plugin_WorkServer) error {
-	out := &sender{stream: work}
+	out := &sender{stream: workStream{work}}
 	var current *runConn
 	for {
 		message, err := work.Recv()
