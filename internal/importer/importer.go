@@ -98,6 +98,7 @@ func Import(format Format, files []File, opts Options) (*Result, error) {
 	if len(files) == 0 || len(files) > 1 && format != Systemd {
 		return nil, fmt.Errorf("cannot import %d files as %s", len(files), format)
 	}
+	opts.Machine = newCachedMachine(opts.Machine)
 	c := read(format, files, opts)
 	if len(c.problems) > 0 {
 		return nil, c.explainRejection(format, files)

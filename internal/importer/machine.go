@@ -42,3 +42,37 @@ func (LocalMachine) HasProgram(name string) bool {
 	_, err := osexec.LookPath(name)
 	return err == nil
 }
+
+// cachedMachine looks up each user and program only once. Looking up a user can start a process.
+type cachedMachine struct {
+	Machine
+	homes    map[string]home
+	programs map[string]bool
+}
+
+type home struct {
+	dir   string
+	found bool
+}
+
+func newCachedMachine(machine Machine) cachedMachine {
+	return cachedMachine{machine, map[string]home{}, map[string]bool{}}
+}
+
+func (m cachedMachine) Home(user string) (string, bool) {
+	h, cached := m.homes[user]
+	if !cached {
+		h.dir, h.found = m.Machine.Home(user)
+		m.homes[user] = h
+	}
+	return h.dir, h.found
+}
+
+func (m cachedMachine) HasProgram(name string) bool {
+	found, cached := m.programs[name]
+	if !cached {
+		found = m.Machine.HasProgram(name)
+		m.programs[name] = found
+	}
+	return found
+}

@@ -46,3 +46,27 @@ func TestUserWithNoHomeStartsInTheRoot(t *testing.T) {
 		}
 	}
 }
+
+// countingMachine counts the lookups of users.
+type countingMachine struct {
+	testMachine
+	lookups int
+}
+
+func (m *countingMachine) Home(user string) (string, bool) {
+	m.lookups++
+	return m.testMachine.Home(user)
+}
+
+func TestEachUserIsLookedUpOnce(t *testing.T) {
+	machine := &countingMachine{}
+	opts := options()
+	opts.Machine = machine
+	source := strings.Repeat("@daily root poll\n@daily deploy send\n", 10)
+	if _, err := Import(SystemCrontab, []File{{Name: "in", Content: []byte(source)}}, opts); err != nil {
+		t.Fatal(err)
+	}
+	if machine.lookups != 2 {
+		t.Errorf("2 users were looked up %d times", machine.lookups)
+	}
+}
