@@ -34,14 +34,22 @@ type TimeList struct {
 type edit struct{ old, updated []*schedule.Spec }
 
 func newEdit(a, b *config.Job) (e edit) {
+	// surplus is how many more triggers with those times the old version has.
+	surplus := map[timesKey]int{}
 	for _, t := range activeTriggers(a) {
-		e.old = append(e.old, t.Schedule)
+		surplus[timesKeyOf(t.Schedule)]++
 	}
 	for _, t := range activeTriggers(b) {
-		if i := slices.IndexFunc(e.old, func(old *schedule.Spec) bool { return sameTimes(old, t.Schedule) }); i >= 0 {
-			e.old = slices.Delete(e.old, i, i+1)
-		} else {
+		key := timesKeyOf(t.Schedule)
+		surplus[key]--
+		if surplus[key] < 0 {
 			e.updated = append(e.updated, t.Schedule)
+		}
+	}
+	for _, t := range activeTriggers(a) {
+		if key := timesKeyOf(t.Schedule); surplus[key] > 0 {
+			surplus[key]--
+			e.old = append(e.old, t.Schedule)
 		}
 	}
 	return e
@@ -54,13 +62,19 @@ func activeTriggers(job *config.Job) []*config.Trigger {
 	return job.Triggers
 }
 
-// sameTimes reports whether two schedules certainly have the same times, without computing them.
-func sameTimes(a, b *schedule.Spec) bool {
-	if a.Key() != b.Key() || a.Calendar().Digest() != b.Calendar().Digest() {
-		return false
+// timesKey is equal for two schedules only if they have the same times.
+type timesKey struct {
+	schedule          string
+	calendar          uint64
+	description, zone string
+}
+
+func timesKeyOf(spec *schedule.Spec) timesKey {
+	if spec.Calendar() == nil {
+		return timesKey{schedule: spec.Key()}
 	}
 	// A schedule's key includes neither on_excluded nor the zone in which its calendar is read.
-	return a.Calendar() == nil || a.Describe() == b.Describe() && a.Zone().String() == b.Zone().String()
+	return timesKey{spec.Key(), spec.Calendar().Digest(), spec.Describe(), spec.Zone().String()}
 }
 
 func (e edit) hasOldAndNew() bool { return len(e.old) > 0 && len(e.updated) > 0 }
@@ -122,53 +136,4 @@ func earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
-}
-
-// stream gives the times that several schedules have in a window, in order.
-type stream struct {
-	window    schedule.Period
-	schedules []*schedule.Schedule
-	// nextTimes has the next time of each schedule, or zero.
-	nextTimes []time.Time
-}
-
-func newStream(specs []*schedule.Spec, window schedule.Period) *stream {
-	s := &stream{window: window, nextTimes: make([]time.Time, len(specs))}
-	for i, spec := range specs {
-		s.schedules = append(s.schedules, spec.Bind(window.From))
-		s.advance(i, window.From)
-	}
-	return s
-}
-
-func (s *stream) advance(i int, after time.Time) {
-	s.nextTimes[i] = time.Time{}
-	if next, ok := s.schedules[i].Next(after); ok && !next.After(s.window.Until) {
-		s.nextTimes[i] = next
-	}
-}
-
-func (s *stream) peek() (first time.Time) {
-	for _, next := range s.nextTimes {
-		first = earliest(first, next)
-	}
-	return first
-}
-
-func (s *stream) pop() time.Time {
-	first := s.peek()
-	s.advance(slices.IndexFunc(s.nextTimes, first.Equal), first)
-	return first
-}
-
-// all counts the whole stream, but computes only the times that it lists.
-func (s *stream) all(maxListed int) (list TimeList) {
-	for _, times := range s.schedules {
-		n, _ := times.Span(s.window.From, s.window.Until)
-		list.Count += n
-	}
-	for len(list.First) < maxListed && !s.peek().IsZero() {
-		list.First = append(list.First, s.pop())
-	}
-	return list
 }
