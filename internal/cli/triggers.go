@@ -16,6 +16,7 @@ import (
 type triggersCommand struct {
 	target
 	count uint
+	match string
 }
 
 func newTriggers(c *console) *cobra.Command {
@@ -35,6 +36,7 @@ running. JOB and TRIGGER may be globs. With --json, each trigger that was added 
 run time has its definition in "spec".`,
 		Example: `  sidereal triggers
   sidereal triggers 'report:customer-4*'
+  sidereal triggers report --match 'trial/*'
   sidereal triggers report --partition 42
   sidereal triggers report -n 0 --json`,
 		Args: expectArgs("[JOB]"),
@@ -42,6 +44,7 @@ run time has its definition in "spec".`,
 		return t.withJobs(ctx, func(source jobSource) error { return t.list(ctx, source, strings.Join(args, "")) })
 	})
 	cmd.Flags().UintVarP(&t.count, "count", "n", 100, "show the first `N` triggers, or 0 for all")
+	cmd.Flags().StringVar(&t.match, "match", "", "list only the triggers whose names match this `GLOB`")
 	t.partitionFlag("list only the added triggers of the partition with this `NAME`")
 	return cmd
 }
@@ -86,13 +89,16 @@ func (t *triggersCommand) list(ctx context.Context, source jobSource, name strin
 }
 
 func (t *triggersCommand) query(name string) (query client.TriggersQuery, err error) {
-	query = client.TriggersQuery{Partition: t.partition, Limit: pageSize}
+	query = client.TriggersQuery{Match: t.match, Partition: t.partition, Limit: pageSize}
 	query.Job, query.Trigger, err = splitTrigger(name)
+	if query.Trigger != "" && t.match != "" {
+		return query, usagef("give either JOB:TRIGGER or --match")
+	}
 	if config.IsGlob(query.Trigger) {
 		query.Match = query.Trigger
 		query.Trigger = ""
 	}
-	return query, cmp.Or(err, rejectEmpty(t.flags, "partition"))
+	return query, cmp.Or(err, rejectEmpty(t.flags, "partition", "match"))
 }
 
 // reportEmpty returns an error if the listing is empty because the job's key is misspelled.
