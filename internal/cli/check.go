@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -25,6 +26,13 @@ type finding struct {
 	Column int         `json:"column,omitempty"`
 	Cause  string      `json:"cause"`
 	Remedy string      `json:"remedy,omitempty"`
+}
+
+// checkedTrigger is a trigger in the output of check --json, with its job's limits and node labels.
+type checkedTrigger struct {
+	triggerSummary
+	Limits []string `json:"limits,omitempty"`
+	RunOn  []string `json:"run_on,omitempty"`
 }
 
 // calendarDescription is a calendar in the output of check --json. A time is excluded if any item covers it.
@@ -104,7 +112,7 @@ func (c *console) printCheckJSON(cfg *config.Config, now time.Time) error {
 			list = append(list, summarizeTrigger(job, t, nextTimes(t.Schedule, now, 1)))
 		}
 		for _, summary := range append(list, untimedTriggers(job)...) {
-			if err := c.json(summary); err != nil {
+			if err := c.json(checkedTrigger{summary, job.Limits, job.RunOn}); err != nil {
 				return err
 			}
 		}
@@ -121,15 +129,18 @@ func (c *console) printCheckJSON(cfg *config.Config, now time.Time) error {
 }
 
 func (c *console) printCheckText(path string, cfg *config.Config, now time.Time) {
-	table := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE")
+	table := c.table("JOB", "TRIGGER", "NEXT", "LIMITS", "RUN ON", "SCHEDULE")
 	var triggers, listeners int
 	for _, job := range cfg.Jobs {
+		addRow := func(trigger, next, description string) {
+			table.Add(show.Plain, job.Key, trigger, next, strings.Join(job.Limits, ","), job.RunOn.String(), description+partitioningOf(job))
+		}
 		count := len(job.Triggers) + len(job.RequestTriggers())
 		triggers += count
 		if job.Listener != nil {
 			listeners++
 		} else if count == 0 {
-			table.Add(show.Plain, job.Key, "-", "-", "no trigger"+partitioningOf(job))
+			addRow("-", "-", "no trigger")
 		}
 		for _, t := range job.Triggers {
 			next := "-"
@@ -138,10 +149,10 @@ func (c *console) printCheckText(path string, cfg *config.Config, now time.Time)
 			} else if at, ok := t.Schedule.Bind(now).Next(now); ok {
 				next = show.Time(at, t.Schedule.Zone())
 			}
-			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe()+partitioningOf(job))
+			addRow(t.Label(), next, t.Schedule.Describe())
 		}
 		for _, summary := range untimedTriggers(job) {
-			table.Add(show.Plain, job.Key, summary.Trigger, "-", summary.describe()+partitioningOf(job))
+			addRow(summary.Trigger, "-", summary.describe())
 		}
 	}
 	table.Print(c.out)
