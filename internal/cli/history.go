@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/internal/store/backend"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 )
 
 // probeTimeout is how long to wait for a scheduler when the command can do without it.
@@ -40,6 +41,7 @@ func (t *target) withHistory(ctx context.Context, use func(history) error) error
 		return use(t.client)
 	}
 	defer stored.Close()
+	_, t.readsPostgres = stored.(*postgres.History)
 	return use(service.OfflineHistory(stored, t.path))
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
@@ -114,8 +113,7 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 // isCluster reports whether the history is in a store that several nodes can share.
 func (r *runsCommand) isCluster(ctx context.Context, h history) bool {
 	if _, offline := h.(*service.History); offline {
-		cfg, err := app.UsableConfig(r.path, r.stateDir)
-		return err == nil && cfg.Store.Type == config.StorePostgres
+		return r.readsPostgres
 	}
 	cfg, err := r.client.Config(ctx)
 	return err != nil || cfg.Store == string(config.StorePostgres) // A token may be allowed to read runs and not the config.

@@ -51,6 +51,9 @@ type target struct {
 	transport *http.Transport
 	// address is the scheduler's socket or URL, for messages.
 	address string
+
+	// readsPostgres is set by withHistory if it has opened a PostgreSQL store directly.
+	readsPostgres bool
 }
 
 // command adds the flags that select a scheduler, and makes cmd connect before it calls act.
