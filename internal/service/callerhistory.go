@@ -12,9 +12,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// maxMergedJobs is the largest number of jobs whose records are read job by job. For a larger scope, all history is
-// read and filtered.
-const maxMergedJobs = 100
+const (
+	// maxMergedJobs is the largest scope whose records are always read job by job. For a larger scope, the newest
+	// records of all jobs are read and filtered first, because they usually fill the page.
+	maxMergedJobs = 100
+	// recordsPerQuery is roughly how many records can be read in the time of one query for a job.
+	recordsPerQuery = 100
+)
 
 // callerHistory is the history as the request's Caller may read it. It does not embed the store, so that a new method
 // of store.History cannot bypass the scope.
@@ -96,8 +100,17 @@ func (h callerHistory) runsInScope(ctx context.Context, filter store.RunFilter) 
 		}
 		scan := filter
 		scan.Limit = 1000
-		err := store.EachPage(ctx, h.history, scan, func(page []model.Run) (bool, error) { return add(slices.DeleteFunc(page, isOutside)), nil })
-		return records, err
+		budget := recordsPerQuery * len(jobs.Keys)
+		hasRoom := true
+		err := store.EachPage(ctx, h.history, scan, func(page []model.Run) (bool, error) {
+			budget -= len(page)
+			filter.Before = page[len(page)-1].ID
+			hasRoom = add(slices.DeleteFunc(page, isOutside))
+			return hasRoom && budget > 0, nil
+		})
+		if err != nil || !hasRoom || budget > 0 {
+			return records, err
+		}
 	}
 	for _, job := range jobs.Keys {
 		filter.Job = job
