@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -37,13 +39,24 @@ func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage,
 	return client.JobPage{Jobs: jobs, Total: answer.Total, Next: nextPage(&answer)}, nil
 }
 
-// tryAddFailureCauses stops at the first error and ignores it, because a listing is useful without the causes.
 func (s *Service) tryAddFailureCauses(ctx context.Context, jobs []client.Job) {
+	s.tryAddLastErrors(ctx, jobs, func(job *client.Job) bool { return job.Failing })
+}
+
+// tryAddLastErrors calls addLastErrors for the selected jobs. It stops at the first error and ignores it, because
+// a listing or a status is still useful when the store is failing.
+func (s *Service) tryAddLastErrors(ctx context.Context, jobs []client.Job, selected func(*client.Job) bool) {
+	if s.store == nil {
+		return
+	}
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(concurrentReads)
 	for i := range jobs {
-		if jobs[i].Failing && s.store != nil && s.addLastErrors(ctx, &jobs[i]) != nil {
-			break
+		if job := &jobs[i]; selected(job) && ctx.Err() == nil {
+			readers.Go(func() error { return s.addLastErrors(ctx, job) })
 		}
 	}
+	_ = readers.Wait()
 }
 
 // Job returns one job, or one of its partitions.

@@ -14,6 +14,10 @@ import (
 // Timeout is how long a request waits for the scheduler and its store.
 const Timeout = 30 * time.Second
 
+// concurrentReads is how many reads of the store one request makes at once, if it needs one for each of many jobs.
+// A store allows four by default, so one is left for other requests.
+const concurrentReads = 3
+
 // Options are the dependencies of a Service.
 type Options struct {
 	Scheduler engine.Scheduler

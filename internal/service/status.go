@@ -52,21 +52,13 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 	if health.Err != nil {
 		status.StoreError = health.Err.Error()
 	} else {
-		s.tryAddLastErrors(ctx, status.Failing)
-		s.tryAddLastErrors(ctx, status.Overdue)
+		all := func(*client.Job) bool { return true }
+		s.tryAddLastErrors(ctx, status.Failing, all)
+		s.tryAddLastErrors(ctx, status.Overdue, all)
 		s.tryAddUnhealthyPartitions(ctx, o.FailingJobs, status.Failing)
 		s.tryAddUnhealthyPartitions(ctx, o.OverdueJobs, status.Overdue)
 	}
 	return status, nil
-}
-
-// tryAddLastErrors stops at the first error and ignores it, because the status is needed most when the store is failing.
-func (s *Service) tryAddLastErrors(ctx context.Context, jobs []client.Job) {
-	for i := range jobs {
-		if s.addLastErrors(ctx, &jobs[i]) != nil {
-			return
-		}
-	}
 }
 
 // nodes combines the leader's list of ready nodes with this node's roster, which is nil outside a cluster.

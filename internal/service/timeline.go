@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
@@ -53,27 +55,46 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 		Now: convert.Time(answer.Now), From: convert.Time(q.From), Until: convert.Time(q.Until),
 		Lanes: make([]client.Lane, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer),
 	}
-	history := s.boundedStore()
-	maxRecords := min(q.PerJob, maxTimelineRecords/max(len(answer.Jobs), 1))
+	if err := s.addLaneRecords(ctx, answer.Jobs, &timeline, min(q.PerJob, maxTimelineRecords/max(len(answer.Jobs), 1))); err != nil {
+		return client.Timeline{}, err
+	}
 	withPaged := max(countWithPagedTriggers(answer.Jobs), 1)
 	for i := range answer.Jobs {
 		job := &answer.Jobs[i]
-		records, more, err := laneRecords(ctx, history, job, &timeline, maxRecords)
-		if err != nil {
-			return client.Timeline{}, err
-		}
 		complete, err := s.addDueTriggers(ctx, job, answer.Now, &query, time.Time{}, max(maxTimelineTriggers/withPaged, firstScanRows))
 		if err != nil {
 			return client.Timeline{}, err
 		}
 		upcoming := upcomingTimes(job)
-		timeline.Lanes[i] = client.Lane{
-			Job: job.Key, Paused: job.Paused || job.AllTriggersPaused, Failing: job.Failing,
-			Runs: convert.Runs(records), MoreRuns: more,
-			Coming: upcoming[:min(len(upcoming), q.PerJob)], MoreComing: len(upcoming) > q.PerJob || !complete,
-		}
+		lane := &timeline.Lanes[i]
+		lane.Job = job.Key
+		lane.Paused = job.Paused || job.AllTriggersPaused
+		lane.Failing = job.Failing
+		lane.Coming = upcoming[:min(len(upcoming), q.PerJob)]
+		lane.MoreComing = len(upcoming) > q.PerJob || !complete
 	}
 	return timeline, nil
+}
+
+// addLaneRecords gives each job's lane up to limit records. Each lane takes several round trips to the store, so
+// several lanes are read at once.
+func (s *Service) addLaneRecords(ctx context.Context, jobs []model.JobView, timeline *client.Timeline, limit int) error {
+	readers, ctx := errgroup.WithContext(ctx)
+	for first := range concurrentReads {
+		readers.Go(func() error {
+			history := s.boundedStore()
+			for i := first; i < len(jobs); i += concurrentReads {
+				records, more, err := laneRecords(ctx, history, &jobs[i], timeline, limit)
+				if err != nil {
+					return err
+				}
+				timeline.Lanes[i].Runs = convert.Runs(records)
+				timeline.Lanes[i].MoreRuns = more
+			}
+			return nil
+		})
+	}
+	return readers.Wait()
 }
 
 func countWithPagedTriggers(jobs []model.JobView) (count int) {
