@@ -31,6 +31,9 @@ func Coloured(w io.Writer) bool {
 // Text escapes, in Go syntax, the characters that could control a terminal, break
 // the line or reorder it. Tabs are kept.
 func Text(s string) string {
+	if isPrintableASCII(s) {
+		return s
+	}
 	var b strings.Builder
 	b.Grow(len(s))
 	for len(s) > 0 {
@@ -43,6 +46,15 @@ func Text(s string) string {
 		s = s[size:]
 	}
 	return b.String()
+}
+
+func isPrintableASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func needsEscape(r rune) bool {

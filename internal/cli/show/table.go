@@ -82,6 +82,9 @@ func Pad(s string, columns int) string { return s + strings.Repeat(" ", max(colu
 
 // Width returns the number of terminal columns that s occupies.
 func Width(s string) (columns int) {
+	if isPrintableASCII(s) {
+		return len(s)
+	}
 	for _, r := range s {
 		kind := width.LookupRune(r).Kind()
 		switch {
