@@ -93,7 +93,7 @@ func scenarios() []scenario {
 		{"stall-added-jobs", onSQLite, stallWithAddedJobs},
 		{"stall-triggers", onSQLite, stallWithTriggers},
 		{"soak", onSQLite, soak},
-	}, triggerScenarios(onSQLite), triggerScenarios(onPostgres))
+	}, distantScenarios(), callScenarios(), triggerScenarios(onSQLite), triggerScenarios(onPostgres))
 }
 
 func main() {

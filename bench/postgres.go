@@ -18,6 +18,9 @@ type skipped struct{ error }
 type postgres struct {
 	server *pgtest.Server
 	test   fakeTB
+	// delayed makes newDatabase return the address of proxy, which is also started on first use.
+	delayed bool
+	proxy   *delayProxy
 }
 
 func (p *postgres) newDatabase(ctx context.Context) (db pgtest.Database, err error) {
@@ -30,10 +33,25 @@ func (p *postgres) newDatabase(ctx context.Context) (db pgtest.Database, err err
 		// Flush the previous scenario's writes, so that they do not slow down this one.
 		p.server.Superuser("postgres").Exec(&p.test, "CHECKPOINT")
 	})
-	return db, err
+	if err != nil || !p.delayed {
+		return db, err
+	}
+	if p.proxy == nil {
+		p.proxy, err = startDelayProxy(p.server.Address(), distantRoundTrip)
+		if err != nil {
+			return db, err
+		}
+	}
+	db.Address = p.proxy.address()
+	return db, nil
 }
 
 func (p *postgres) close() {
+	if p.proxy != nil {
+		if err := p.proxy.close(); err != nil {
+			log.Print(err)
+		}
+	}
 	for _, cleanup := range slices.Backward(p.test.cleanups) {
 		if err := recoverAbort(cleanup); err != nil {
 			log.Print(err)
