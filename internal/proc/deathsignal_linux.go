@@ -12,18 +12,21 @@ import (
 //
 // It is a pipe with both ends open in this process, set to signal-driven I/O with the
 // group as their owner. When either end closes, the other end signals the group.
-type DeathSignal struct{ ends [2]int }
+type DeathSignal struct {
+	ends   [2]int
+	signal syscall.Signal
+}
 
 // idlePipes has the pipes of cancelled DeathSignals, which have no owner. Reusing
 // one is much cheaper than closing it and creating another for the next command.
-var idlePipes = make(chan [2]int, 16)
+var idlePipes = make(chan DeathSignal, 16)
 
 // NewDeathSignal returns a DeathSignal that sends SIGKILL. Create it before starting
 // the group, so that only SetGroup, which cannot fail, is left to do afterwards.
 func NewDeathSignal() (*DeathSignal, error) {
 	d := new(DeathSignal)
 	select {
-	case d.ends = <-idlePipes:
+	case *d = <-idlePipes:
 	default:
 		if err := unix.Pipe2(d.ends[:], unix.O_CLOEXEC); err != nil {
 			return nil, os.NewSyscallError("pipe", err)
@@ -39,13 +42,18 @@ func NewDeathSignal() (*DeathSignal, error) {
 func (d *DeathSignal) SetGroup(g Group) { d.set(unix.F_SETOWN, -int(g)) }
 
 // SetSignal sets the signal to send.
-func (d *DeathSignal) SetSignal(sig syscall.Signal) { d.set(unix.F_SETSIG, int(sig)) }
+func (d *DeathSignal) SetSignal(sig syscall.Signal) {
+	if sig != d.signal {
+		d.signal = sig
+		d.set(unix.F_SETSIG, int(sig))
+	}
+}
 
 // Cancel frees the DeathSignal without sending the signal. Call it only once, instead of Close.
 func (d *DeathSignal) Cancel() {
 	d.SetGroup(0)
 	select {
-	case idlePipes <- d.ends:
+	case idlePipes <- *d:
 	default:
 		d.Close()
 	}

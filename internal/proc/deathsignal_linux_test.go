@@ -32,7 +32,8 @@ func deathSignalFor(t *testing.T, group Group) *DeathSignal {
 
 func TestReusedDeathSignalKillsOnlyItsNewGroup(t *testing.T) {
 	for len(idlePipes) > 0 {
-		(&DeathSignal{<-idlePipes}).Close()
+		idle := <-idlePipes
+		idle.Close()
 	}
 	released := exec.Command("sleep", "600")
 	first := deathSignalFor(t, startSession(t, released))

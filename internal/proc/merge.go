@@ -60,7 +60,9 @@ func (m *merger) copy(p *Pipe) {
 		})
 		ended = m.flush(p) != nil || ended
 	}
-	m.collect(p)
+	if err != nil { // Copying was interrupted, so the pipes may still have data.
+		m.collect(p)
+	}
 	m.remove(p)
 	if m.flush(p) == nil && errors.Is(err, os.ErrDeadlineExceeded) {
 		buffer := mergeBuffers.Get().(*[mergeBufferSize]byte)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
@@ -22,6 +23,9 @@ type stdio struct {
 	inputReader, inputWriter *os.File
 	inputErr                 chan error
 }
+
+// devNull is the input of every command that has none. os/exec would open and close it for each command.
+var devNull = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 
 // connect gives cmd a pipe for each stream that is not a file. Call close even if it fails.
 func (s *stdio) connect(cmd *exec.Cmd, run *Run) error {
@@ -40,7 +44,13 @@ func (s *stdio) connect(cmd *exec.Cmd, run *Run) error {
 	if bothToRun {
 		proc.Merge(s.outputs)
 	}
-	if _, isFile := cmd.Stdin.(*os.File); isFile || cmd.Stdin == nil {
+	if cmd.Stdin == nil {
+		if null, err := devNull(); err == nil { // Otherwise os/exec tries to open it.
+			cmd.Stdin = null
+		}
+		return nil
+	}
+	if _, isFile := cmd.Stdin.(*os.File); isFile {
 		return nil
 	}
 	r, w, err := proc.NewInputPipe()

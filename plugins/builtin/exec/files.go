@@ -1,8 +1,10 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -56,7 +58,26 @@ func (f *runFiles) write(run *sdk.Run) error {
 		return err
 	}
 	f.dir = dir
-	return os.WriteFile(f.statePath(), f.given, 0o600)
+	file, err := openFile(f.statePath(), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(f.given)
+	return cmp.Or(err, file.Close())
+}
+
+// openFile is os.OpenFile without the attempt to add the file to the runtime's poller. That attempt
+// takes up to five system calls, and fails for a regular file.
+func openFile(path string, flags int) (*os.File, error) {
+	for {
+		fd, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o600)
+		if err == nil {
+			return os.NewFile(uintptr(fd), path), nil
+		}
+		if !errors.Is(err, syscall.EINTR) {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
 }
 
 func (f *runFiles) statePath() string { return filepath.Join(f.dir, command.StateFile) }
