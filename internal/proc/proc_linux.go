@@ -20,10 +20,15 @@ func Self() (string, error) { return "/proc/self/exe", nil }
 func dieWithThread(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 
 func allPIDs() []int {
-	entries, _ := os.ReadDir("/proc") // Without /proc, only known groups are killed.
-	var pids []int
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil // Without /proc, only known groups are killed.
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0) // After an error, it still returns the names that it has read.
+	pids := make([]int, 0, len(names))
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil {
 			pids = append(pids, pid)
 		}
 	}

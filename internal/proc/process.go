@@ -52,8 +52,9 @@ var scanMu sync.Mutex
 func scan() Processes {
 	scanMu.Lock()
 	defer scanMu.Unlock()
-	var all Processes
-	for _, pid := range allPIDs() {
+	pids := allPIDs()
+	all := make(Processes, 0, len(pids))
+	for _, pid := range pids {
 		if p, ok := inspect(pid); ok {
 			all = append(all, p)
 		}
