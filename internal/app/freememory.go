@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime/debug"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 )
 
 const (
@@ -18,6 +20,7 @@ const (
 // ends.
 func (a *app) freeMemoryAfterLoads(ctx context.Context) {
 	a.freeMemory(ctx)
+	defer time.AfterFunc(proc.StartupTime, proc.UnmapProgramPages).Stop()
 	var due <-chan time.Time
 	for {
 		select {

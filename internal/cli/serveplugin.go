@@ -2,9 +2,11 @@ package cli
 
 import (
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
@@ -15,7 +17,10 @@ func newServePlugin() *cobra.Command {
 		Hidden: true,
 		Args:   expectArgs("NAME"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			debug.FreeOSMemory() // Initialising the binary's packages leaves a few MiB of garbage.
+			time.AfterFunc(proc.StartupTime, func() {
+				debug.FreeOSMemory() // Initialising the binary's packages leaves a few MiB of garbage.
+				proc.UnmapProgramPages()
+			})
 			return builtin.Serve(args[0])
 		},
 	}
