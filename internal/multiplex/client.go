@@ -16,8 +16,9 @@ var errWindowExceeded = errors.New("the plugin sent a message for a run whose fl
 
 // Client is the host's end of a BatchedWork stream.
 type Client struct {
-	writer *writer
-	cancel context.CancelFunc
+	writer  *writer
+	pending *PendingRuns
+	cancel  context.CancelFunc
 
 	mu     sync.Mutex
 	runs   map[uint64]*ClientRun
@@ -27,6 +28,7 @@ type Client struct {
 }
 
 // Open opens a stream. It stays open until ctx ends, the connection closes or the plugin ends it.
+// Its batches wait for pending, and it adds the runs that it wakes to pending.
 func Open(ctx context.Context, conn grpc.ClientConnInterface, pending *PendingRuns) (*Client, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	stream, err := proto.NewPluginClient(conn).BatchedWork(ctx,
@@ -35,7 +37,7 @@ func Open(ctx context.Context, conn grpc.ClientConnInterface, pending *PendingRu
 		cancel()
 		return nil, err
 	}
-	c := &Client{writer: startWriter(ctx, pending, batchSender(stream)), cancel: cancel, runs: map[uint64]*ClientRun{}}
+	c := &Client{writer: startWriter(ctx, pending, batchSender(stream)), pending: pending, cancel: cancel, runs: map[uint64]*ClientRun{}}
 	go func() { c.fail(receiveBatches(stream, c.deliver)) }()
 	return c, nil
 }
@@ -49,7 +51,7 @@ func (c *Client) Ended() bool {
 
 // NewRun adds a run to the stream. The caller sends its Start, and must close it.
 func (c *Client) NewRun() *ClientRun {
-	r := &ClientRun{client: c, wake: make(chan struct{}, 1), window: proto.RunWindow}
+	r := &ClientRun{client: c, window: proto.RunWindow}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.lastID++
@@ -59,7 +61,12 @@ func (c *Client) NewRun() *ClientRun {
 }
 
 // deliver adds the messages of an encoded batch to their runs' queues.
-func (c *Client) deliver(batch []byte) error { return forEachFrame(batch, c.deliverFrame) }
+func (c *Client) deliver(batch []byte) error {
+	// The first runs' results wait for the frames that are still to be decoded.
+	c.pending.Add()
+	defer c.pending.Done()
+	return forEachFrame(batch, c.deliverFrame)
+}
 
 // deliverFrame ignores the frame of a run that has been closed.
 func (c *Client) deliverFrame(frame inFrame) error {
@@ -78,7 +85,7 @@ func (c *Client) deliverFrame(frame inFrame) error {
 	}
 	r.window -= frame.size()
 	r.received = append(r.received, received{message, frame.size()})
-	notify(r.wake)
+	r.wakeLocked()
 	return nil
 }
 
@@ -90,7 +97,7 @@ func (c *Client) fail(err error) {
 	c.err = err
 	c.cancel()
 	for _, r := range c.runs {
-		notify(r.wake)
+		r.wakeLocked()
 	}
 }
 
@@ -98,10 +105,11 @@ func (c *Client) fail(err error) {
 type ClientRun struct {
 	client *Client
 	id     uint64
-	wake   chan struct{}
 
 	// client.mu guards the fields below.
 	received []received
+	// wake is set while the run's goroutine waits for a message and has not been woken.
+	wake chan struct{}
 	// window is how many more bytes the plugin may send.
 	window int
 	// consumed is the size of the frames that have been read since the last credit was sent.
@@ -131,37 +139,47 @@ func (r *ClientRun) Send(ctx context.Context, message *proto.HostMessage) error 
 // Wait waits until Recv would not block, and then returns true. It returns false if ctx ends first.
 // Only the goroutine that calls Recv may call it.
 func (r *ClientRun) Wait(ctx context.Context) bool {
-	for !r.isReady() {
-		select {
-		case <-r.wake:
-		case <-ctx.Done():
-			return false
-		}
+	r.client.mu.Lock()
+	defer r.client.mu.Unlock()
+	return r.waitLocked(ctx.Done())
+}
+
+// waitLocked releases client.mu while it waits.
+func (r *ClientRun) waitLocked(done <-chan struct{}) bool {
+	c := r.client
+	if len(r.received) > 0 || c.err != nil {
+		return true
 	}
+	wake := make(chan struct{})
+	r.wake = wake
+	c.mu.Unlock()
+	select {
+	case <-wake:
+	case <-done:
+	}
+	c.mu.Lock()
+	if r.wake != nil {
+		r.wake = nil
+		return false
+	}
+	c.pending.Done()
 	return true
 }
 
-func (r *ClientRun) isReady() bool {
-	r.client.mu.Lock()
-	defer r.client.mu.Unlock()
-	return len(r.received) > 0 || r.client.err != nil
+func (r *ClientRun) wakeLocked() {
+	if r.wake != nil {
+		r.client.pending.Add()
+		close(r.wake)
+		r.wake = nil
+	}
 }
 
 // Recv waits for the run's next message. If the stream has ended, it first returns the messages that
 // had arrived, and then the stream's error. Only one goroutine may call it.
 func (r *ClientRun) Recv() (*proto.PluginMessage, error) {
-	message, err := r.take()
-	for message == nil && err == nil {
-		<-r.wake
-		message, err = r.take()
-	}
-	return message, err
-}
-
-// take removes the oldest received message. If there is none, it returns nil and the stream's error, if any.
-func (r *ClientRun) take() (*proto.PluginMessage, error) {
 	r.client.mu.Lock()
 	defer r.client.mu.Unlock()
+	r.waitLocked(nil)
 	if len(r.received) == 0 {
 		return nil, r.client.err
 	}

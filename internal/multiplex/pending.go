@@ -2,13 +2,13 @@ package multiplex
 
 import "sync"
 
-// maxPendingWait is the largest number of runs that one batch waits for. The other process can then
-// work on that batch while the next one is filled.
+// maxPendingWait is the largest number of runs that a waiter waits for. The receiver can then work on
+// one batch while the next one is filled.
 const maxPendingWait = 32
 
 // PendingRuns counts the runs whose goroutines are ready, but have not been scheduled yet. Such a run
-// is likely to send a message within microseconds, so a batch waits for it. The batch never waits for
-// the run's work. The zero value is ready to use.
+// is likely to produce a message or a result within microseconds, so a batch of those waits for it.
+// The batch never waits for the run's work. The zero value is ready to use.
 type PendingRuns struct {
 	mu      sync.Mutex
 	pending int
@@ -24,7 +24,7 @@ func (p *PendingRuns) Add() {
 	p.pending++
 }
 
-// Done undoes Add. It must be the first thing that the run's goroutine does.
+// Done undoes Add. The run's goroutine must call it before anything that can block.
 func (p *PendingRuns) Done() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -39,6 +39,13 @@ func (p *PendingRuns) Done() {
 	}
 	clear(p.waiters)
 	p.waiters = p.waiters[:0]
+}
+
+// Wait returns when the pending runs have been scheduled.
+func (p *PendingRuns) Wait() {
+	wake := make(chan struct{}, 1)
+	p.notifyAfter(wake)
+	<-wake
 }
 
 // notifyAfter notifies a channel when the pending runs have been scheduled. If there are none, it does so at once.

@@ -89,8 +89,8 @@ func (o Options) withDefaults() Options {
 
 // Host owns every plugin process of one engine.
 type Host struct {
-	// Pending counts the goroutines that are about to call Plugin.Run. A caller that starts several runs
-	// at once can use it to have them sent in one batch.
+	// Pending counts the goroutines that are about to call Plugin.Run, or that a message has woken in it. A
+	// caller that starts several runs at once can add them, to have them sent in one batch.
 	Pending multiplex.PendingRuns
 
 	opts   Options

@@ -59,6 +59,7 @@ type Worker struct {
 	pings      *pinger
 	progress   progressQueue
 	goroutines goroutinePool
+	finished   finishedRuns
 	// outputBudget is nil if the process has no memory limit.
 	outputBudget *output.Budget
 
@@ -101,7 +102,7 @@ func (w *Worker) Start(start model.Start, reporter engine.Reporter) {
 		cancel(nil)
 		w.remove(r)
 		w.progress.remove(r)
-		reporter.Done(result)
+		w.finished.report(finishedRun{reporter, result}, &w.opts.Plugins.Pending)
 	})
 }
 
