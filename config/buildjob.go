@@ -19,8 +19,8 @@ type jobDefinition struct {
 // addJob builds one job. It also adds a job that has errors, so that CheckPlugins can report more.
 func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	defaults := &p.file.defaults
-	job := new(*builtInDefaults())
-	job.Key = qualifiedName(firstSet(&k.group, &defaults.group).value, k.name.value)
+	job := newDefaultJob()
+	job.Key = p.packer.text(qualifiedName(firstSet(&k.group, &defaults.group).value, k.name.value))
 	job.Pool = p.resolvePool(firstSet(&k.pool, &defaults.pool))
 	job.Priority = firstSet(&k.priority, &defaults.priority).valueOr(defaultPriority)
 	job.Pos = pos
@@ -36,9 +36,11 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	p.checkContainerJob(job)
 	job.Digest = p.digestJob(job, k)
 	job.inheritedDigest = p.digestInheritance(job)
+	p.packer.job(job)
 	if !job.hasRequestTriggers() {
 		p.listDataTriggers(job) // linkJobs does this for the other jobs, once their triggers have labels.
 	}
+	p.shareSettings(job)
 }
 
 // defineJob does the work that jobs and listeners share. It registers the key, and sets the

@@ -133,7 +133,7 @@ func (p *parser) parseICSFile(name string, pos data.Position) schedule.Source {
 	}
 	if bad, ok := errors.AsType[*ics.Error](err); ok {
 		// Relative paths start at the folder of the YAML files.
-		p.report(data.Position{File: absolute(filepath.Dir(pos.File), name), Line: bad.Line}, bad.Cause, bad.Remedy)
+		p.report(data.At(absolute(filepath.Dir(pos.File), name), bad.Line, 0), bad.Cause, bad.Remedy)
 	} else {
 		p.reportError(pos, err)
 	}

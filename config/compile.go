@@ -22,7 +22,7 @@ func (c *Config) CompileStoredTrigger(job *Job, spec *TriggerSpec, spreadByName 
 	if spec.Name == "" {
 		return nil, Problems{{Cause: "this trigger has no name", Remedy: "give it a name, which is needed to change or remove it"}}
 	}
-	owner := &Job{Key: job.Key, RenamedFrom: job.RenamedFrom, Priority: job.Priority, Data: job.Data}
+	owner := &Job{Key: job.Key, Data: job.Data, JobSettings: &JobSettings{RenamedFrom: job.RenamedFrom, Priority: job.Priority}}
 	if spreadByName {
 		owner.RenamedFrom = []string{job.seed() + ":" + spec.Name} // H is derived from the first former key.
 	}
@@ -118,7 +118,7 @@ func (k *defaultKeys) withoutSecrets() *defaultKeys {
 	safe.env.value = dropSecrets(k.env.value)
 	safe.dir.value = dropSecrets(k.dir.value)
 	safe.shell.value = dropSecrets(k.shell.value)
-	safe.options.values.EnvFiles = nil
+	safe.options.job().EnvFiles = nil
 	return &safe
 }
 

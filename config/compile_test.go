@@ -153,7 +153,7 @@ func TestConcurrentCompilesShareZones(t *testing.T) {
 }
 
 func TestCheckInputs(t *testing.T) {
-	job, half := &Job{Key: "a", Inputs: []string{"customer", "note"}}, strings.Repeat("x", maxInputsSize/2)
+	job, half := &Job{Key: "a", JobSettings: &JobSettings{Inputs: []string{"customer", "note"}}}, strings.Repeat("x", maxInputsSize/2)
 	for _, c := range []struct {
 		inputs map[string]string
 		want   string

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 )
 
@@ -13,6 +14,8 @@ type Diff struct {
 	// Removed are the old jobs whose keys are not in the new config, in file order.
 	// A renamed job is in both lists.
 	Removed []*Job
+	// HasCopies is set if an unchanged job is a different object in each config, for example because its lines have moved.
+	HasCopies bool
 	// RecompileJobs and RecompileTriggers are set if the reload changes a setting that
 	// every job, or every trigger, added at run time depends on.
 	RecompileJobs, RecompileTriggers bool
@@ -24,9 +27,11 @@ func Compare(old, next *Config) *Diff {
 	if old == nil {
 		return &Diff{Changed: next.Jobs, RecompileJobs: true, RecompileTriggers: true}
 	}
-	replacedOrRemoved := old.jobsNotIn(next)
+	replacedOrRemoved, _ := old.jobsNotIn(next)
+	changed, hasCopies := next.jobsNotIn(old)
 	return &Diff{
-		Changed:           next.jobsNotIn(old),
+		Changed:           changed,
+		HasCopies:         hasCopies,
 		Removed:           slices.DeleteFunc(replacedOrRemoved, func(job *Job) bool { return next.Job(job.Key) != nil }),
 		RecompileJobs:     old.jobContext != next.jobContext,
 		RecompileTriggers: old.triggerContext != next.triggerContext,
@@ -39,8 +44,8 @@ type jobHash struct {
 	index int
 }
 
-// jobsNotIn returns the jobs of c that have no identical job in other, in file order.
-func (c *Config) jobsNotIn(other *Config) []*Job {
+// jobsNotIn returns the jobs of c that have no identical job in other, in file order. hasCopies is as in Diff.
+func (c *Config) jobsNotIn(other *Config) (jobs []*Job, hasCopies bool) {
 	var indexes []int
 	rest := other.jobHashes
 	for _, own := range c.jobHashes {
@@ -49,14 +54,24 @@ func (c *Config) jobsNotIn(other *Config) []*Job {
 		}
 		if len(rest) == 0 || rest[0].hash != own.hash {
 			indexes = append(indexes, own.index)
+		} else if !hasCopies {
+			hasCopies = c.Jobs[own.index] != other.Jobs[rest[0].index]
 		}
 	}
 	slices.Sort(indexes)
-	jobs := make([]*Job, len(indexes))
+	jobs = make([]*Job, len(indexes))
 	for i, index := range indexes {
 		jobs[i] = c.Jobs[index]
 	}
-	return jobs
+	return jobs, hasCopies
+}
+
+// IsCopyOf reports whether j can take the place of old, and each of its Triggers the place of the trigger with the same
+// index, without any other change. It returns false for some jobs that could.
+func (j *Job) IsCopyOf(old *Job) bool {
+	sameTrigger := func(a, b *Trigger) bool { return a.Label() == b.Label() && a.timesDigest == b.timesDigest }
+	return j.SameDefinition(old) && !j.hasPositionsInSettings() && j.InputSchemas == old.InputSchemas &&
+		slices.EqualFunc(j.Triggers, old.Triggers, sameTrigger) && reflect.DeepEqual(j.JobSettings, old.JobSettings)
 }
 
 // indexJobs builds the indexes for Followers and Compare.

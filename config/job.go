@@ -7,23 +7,51 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// Job is the definition of a job or a listener: what to run, and when.
+// Job is the definition of a job or a listener: what to run, and when. Its own fields are those that usually differ
+// from job to job.
 type Job struct {
 	// Key is "group/name", or the name alone.
 	Key string
+	// JobSettings is never nil.
+	*JobSettings
+	// Data is the plugin's input, with the defaults merged in and references unresolved.
+	Data *data.Value
+	// Triggers are the triggers that have a schedule.
+	Triggers []*Trigger
+
+	// The next two fields are set from the jobOptions table.
+
+	Description string
+	// Ping is a URL with its references unresolved, or empty.
+	Ping string
+
+	// Digest changes when the meaning of the job, its triggers or their calendars changes.
+	// Layout, comments and the order of keys and triggers do not affect it. It is never 0.
+	Digest uint64
+	// Pos is where the job starts. PluginPos is where its plugin is named.
+	Pos, PluginPos data.Position
+
+	// inheritedDigest covers all the fields that CompileTrigger reads.
+	inheritedDigest digest
+	// acceptedBy is the digest of the last schema that accepted the job's data in CheckPlugins. Copies of the job share it.
+	acceptedBy *atomic.Uint64
+}
+
+// NewJob returns a job that has only a key.
+func NewJob(key string) *Job { return &Job{Key: key, JobSettings: &JobSettings{}} }
+
+// JobSettings holds the fields of a Job that are often the same for many jobs. Such jobs share one JobSettings.
+type JobSettings struct {
 	// RenamedFrom lists the job's former keys, oldest first.
 	RenamedFrom []string
 	Plugin      string
 	Pool        string
-	// Data is the plugin's input, with the defaults merged in and references unresolved.
-	Data *data.Value
 	// Priority applies to manual runs, and is the default for the job's triggers.
 	Priority int
 
 	// The next fields are set from the jobOptions table.
 
-	Description string
-	Overlap     Overlap
+	Overlap Overlap
 	// Timeout is zero for no timeout.
 	Timeout time.Duration
 	// KillGrace is how long a cancelled run has to stop. Zero means the plugin host's default.
@@ -46,13 +74,9 @@ type Job struct {
 	// RunOn are the labels that a node must have to run the job.
 	RunOn Labels
 	Partitioning
-	// Ping is a URL with its references unresolved, or empty.
-	Ping string
 
-	// Triggers are the triggers that have a schedule.
-	Triggers []*Trigger
-	After    []*AfterTrigger
-	Watches  []*WatchTrigger
+	After   []*AfterTrigger
+	Watches []*WatchTrigger
 	// DataTriggers are the entries of Triggers, After and Watches that have their own data, in that order.
 	DataTriggers []DataTrigger
 	// ReadsResults is true if the data of the job or of one of its triggers has an ${after:} reference.
@@ -63,11 +87,6 @@ type Job struct {
 	// Refusals are the errors that make every run of this job fail. They can depend on the
 	// machine, so Digest does not cover them.
 	Refusals Problems
-	// Digest changes when the meaning of the job, its triggers or their calendars changes.
-	// Layout, comments and the order of keys and triggers do not affect it. It is never 0.
-	Digest uint64
-	// Pos is where the job starts. PluginPos is where its plugin is named.
-	Pos, PluginPos data.Position
 
 	// pathInputs are the inputs that are in the path of every run's URL.
 	pathInputs []string
@@ -77,12 +96,8 @@ type Job struct {
 	inContainer bool
 	// policy holds the keys that a trigger added at run time inherits, or is nil if none is set.
 	policy *triggerPolicy
-	// inheritedDigest covers all the fields that CompileTrigger reads.
-	inheritedDigest digest
 	// compiledWith is the jobContext of the config that compiled a job added at run time.
 	compiledWith digest
-	// acceptedBy is the digest of the last schema that accepted the job's data in CheckPlugins. Copies of the job share it.
-	acceptedBy *atomic.Uint64
 }
 
 // Overlap says what happens to a new run while the job is still running.
@@ -98,13 +113,14 @@ const (
 
 // jobOptions lists the job keys whose value goes directly into a field of Job.
 //
-// To add a key, add a field to Job and a row here. Parsing, inheritance from defaults, the JSON
+// To add a key, add a field to JobSettings and a row here. Parsing, inheritance from defaults, the JSON
 // Schema, the reload digest and "sidereal diff" all follow from the row. "Adding a job key" in
 // CONTRIBUTING.md has the remaining steps, for the manual and the HTTP API.
 var jobOptions = []jobOption{
 	{
 		name:          "description",
 		field:         freeTextField(func(j *Job) *string { return &j.Description }),
+		notInSettings: true,
 		notInDefaults: true,
 		inListeners:   true,
 		hint:          "a short description of the job",
@@ -221,6 +237,7 @@ var jobOptions = []jobOption{
 	{
 		name:          "ping",
 		field:         urlField(func(j *Job) *string { return &j.Ping }, "http", "https"),
+		notInSettings: true,
 		notInDefaults: true,
 		secret:        true, // Monitoring services use the URL's path as a password.
 		hint:          "a URL to request at each start, success and failure",

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
+	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // jobPart is the result of parsing consecutive jobs of one file. Several configs may share it.
@@ -24,7 +25,13 @@ type jobPart struct {
 	// lacksPipefail is nil if no job depends on it.
 	lacksPipefail *bool
 	// datedTriggers have an end or a calendar, so their validity depends on the current time.
-	datedTriggers []*Trigger
+	datedTriggers []datedTrigger
+}
+
+// datedTrigger is what isCurrent needs of a trigger.
+type datedTrigger struct {
+	schedule    *schedule.Spec
+	timesDigest digest
 }
 
 // buildPart parses the part's jobs, and adds them to the config.
@@ -54,8 +61,8 @@ func (p *parser) isCurrent(part *jobPart) bool {
 	if part.lacksPipefail != nil && *part.lacksPipefail != lacksPipefail() {
 		return false
 	}
-	return !slices.ContainsFunc(part.datedTriggers, func(t *Trigger) bool {
-		return t.Schedule.AmbiguousEnd(p.cfg.readAt) != nil || t.Calendar != "" && p.isFullyExcluded(t.Schedule, t.timesDigest)
+	return !slices.ContainsFunc(part.datedTriggers, func(t datedTrigger) bool {
+		return t.schedule.AmbiguousEnd(p.cfg.readAt) != nil || t.schedule.Calendar() != nil && p.isFullyExcluded(t.schedule, t.timesDigest)
 	})
 }
 
@@ -111,8 +118,8 @@ type lineShift struct {
 }
 
 func (s *lineShift) position(pos data.Position) data.Position {
-	if pos.Line >= s.from && pos.Line < s.until && pos.File == s.file {
-		pos.Line += s.by
+	if line := int(pos.Line); line >= s.from && line < s.until && pos.File == s.file {
+		pos.Line = int32(line + s.by)
 	}
 	return pos
 }
@@ -123,6 +130,10 @@ func (s *lineShift) job(original *Job) *Job {
 	j.PluginPos = s.position(j.PluginPos)
 	j.Data = s.value(j.Data)
 	j.Triggers = mapSlice(j.Triggers, s.trigger)
+	if !j.hasPositionsInSettings() {
+		return &j
+	}
+	j.JobSettings = new(*j.JobSettings)
 	j.After = mapSlice(j.After, s.after)
 	j.Watches = mapSlice(j.Watches, func(original *WatchTrigger) *WatchTrigger {
 		watch := *original

@@ -87,7 +87,7 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, allKnown bool) 
 	if k.match.isSet() {
 		l.matchPos = k.match.pos()
 	}
-	job := new(*builtInDefaults())
+	job := newDefaultJob()
 	job.Key = k.job.name.value
 	job.Pool = ListenerPool
 	job.Overlap = cmp.Or(Overlap(k.overlap.value), OverlapWait)

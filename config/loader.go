@@ -28,7 +28,7 @@ type Loader struct {
 
 // Load is like the function [Load].
 func (l *Loader) Load(path string) (*Config, *Source, error) {
-	return l.LoadFrom(readSource(path, true))
+	return l.LoadFrom(readSource(path, true, nil))
 }
 
 // LoadFrom is like Load, for YAML files that Reread has read. It returns a copy of src

@@ -20,6 +20,8 @@ type jobOption struct {
 	defaultValue string
 	// By default, a key is allowed in a job and in defaults, and not in a listener.
 	notInDefaults, inListeners bool
+	// notInSettings means that the field is in Job itself, and not in JobSettings.
+	notInSettings bool
 	// secret keeps the value out of "sidereal diff".
 	secret bool
 	// hint describes a valid value in error messages, after the words "give it". defaultDoc and doc
@@ -138,7 +140,7 @@ func formatSet(items []string) string {
 
 // builtInDefaults returns a Job in which every option has its defaultValue.
 var builtInDefaults = sync.OnceValue(func() *Job {
-	job := &Job{}
+	job := NewJob("")
 	p := newParser(&Source{}, &Config{})
 	for _, option := range jobOptions {
 		if option.defaultValue == "" {
@@ -151,6 +153,13 @@ var builtInDefaults = sync.OnceValue(func() *Job {
 	}
 	return job
 })
+
+// newDefaultJob returns a copy of builtInDefaults that may be modified.
+func newDefaultJob() *Job {
+	job := new(*builtInDefaults())
+	job.JobSettings = new(*job.JobSettings)
+	return job
+}
 
 func (o *jobOption) isDefault(job *Job) bool {
 	return o.field.format(job) == o.field.format(builtInDefaults())
@@ -178,9 +187,17 @@ func (j *Job) Options() []OptionValue {
 
 // optionKeys holds the options that one job, one listener or the defaults section sets.
 type optionKeys struct {
-	values Job
+	// values and settings hold the options' values. Use them only through the method job.
+	values   Job
+	settings JobSettings
 	// origins has an element for each of jobOptions. It is nil until keys is called.
 	origins []origin
+}
+
+// job returns a Job that has the options' values. In a copy of an optionKeys, it also drops the reference to the original.
+func (k *optionKeys) job() *Job {
+	k.values.JobSettings = &k.settings
+	return &k.values
 }
 
 // keys returns the keys of the options for which include is true.
@@ -191,7 +208,7 @@ func (k *optionKeys) keys(include func(*jobOption) bool) []key {
 	var keys []key
 	for i := range jobOptions {
 		if option := &jobOptions[i]; include(option) {
-			setting := &optionSetting{origin: &k.origins[i], option: option, job: &k.values}
+			setting := &optionSetting{origin: &k.origins[i], option: option, job: k.job()}
 			keys = append(keys, key{option.name, setting, option.hint, option.defaultDoc, option.doc})
 		}
 	}
@@ -214,7 +231,7 @@ func (k *optionKeys) origin(name string) *origin {
 func (k *optionKeys) applyTo(job *Job) {
 	for i := range k.origins {
 		if k.origins[i].isSet() {
-			jobOptions[i].field.copy(job, &k.values)
+			jobOptions[i].field.copy(job, k.job())
 		}
 	}
 }

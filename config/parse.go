@@ -70,6 +70,11 @@ type parser struct {
 	// recorded in the part or covered by digestJobSettings.
 	part *jobPart
 
+	// These are nil for jobs and triggers that are added at run time.
+	sharedSettings  interner[JobSettings]
+	sharedSchedules interner[schedule.Spec]
+	packer          *packer
+
 	unions     map[string]*schedule.Calendar // A cache for lookUpCalendar.
 	coinciding map[[2]digest]bool            // A cache for mayCoincide.
 
@@ -103,6 +108,9 @@ func newParser(src *Source, cfg *Config) *parser {
 func newConfigParser(src *Source, readICS func(string) File) *parser {
 	p := newParser(src, &Config{Dir: src.dir(), incomplete: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
 	p.readICS = readICS
+	p.packer = newPacker()
+	p.sharedSettings = interner[JobSettings]{}
+	p.sharedSchedules = interner[schedule.Spec]{}
 	p.cfg.triggerParsers = new(sync.Pool)
 	p.cfg.settingDigests = keyDigests{}
 	if src.ReadAt.IsZero() {
@@ -267,7 +275,7 @@ func (p *parser) report(pos data.Position, cause, remedy string) {
 	if p.redacting {
 		cause, remedy = redact(cause), redact(remedy)
 	}
-	if doc := p.documents[pos.File]; !p.tooManyProblems() && (doc == nil || !doc.Guessed[pos.Line]) {
+	if doc := p.documents[pos.File]; !p.tooManyProblems() && (doc == nil || !doc.Guessed[int(pos.Line)]) {
 		p.problems[Problem{Pos: pos, Cause: cause, Remedy: remedy}] = true
 	}
 }

@@ -5,11 +5,12 @@ import "slices"
 // Reread reads the YAML files at path, and the ICS files that previous names. It
 // does not parse them, so it is a cheap way to look for a change. previous may be nil.
 func Reread(path string, previous *Source) *Source {
-	src := readSource(path, false)
-	if previous != nil {
-		for _, f := range previous.ICS {
-			src.ICS = append(src.ICS, src.readICS(f.Name))
-		}
+	if previous == nil {
+		return readSource(path, false, nil)
+	}
+	src := readSource(path, false, previous.Files)
+	for _, f := range previous.ICS {
+		src.ICS = append(src.ICS, src.readICS(f.Name))
 	}
 	return src
 }

@@ -59,7 +59,7 @@ type File struct {
 // Load reads the file or folder at path, and the ICS files that it names, and
 // parses them as Parse does. It takes the overrides of variables from the environment. The Source is never nil.
 func Load(path string) (*Config, *Source, error) {
-	src := readSource(path, true)
+	src := readSource(path, true, nil)
 	cfg, err := src.parseAndReadICS(parse)
 	return cfg, src, err
 }
@@ -146,8 +146,8 @@ func findFile(files []File, name string) (File, bool) {
 }
 
 // readSource reads the YAML files. It accepts a pipe, as in <(git show …), only if pipeOK is set,
-// because a pipe can be read only once.
-func readSource(path string, pipeOK bool) *Source {
+// because a pipe can be read only once. A file that is the same as in known shares its content.
+func readSource(path string, pipeOK bool, known []File) *Source {
 	zone, zoneProblem := MachineZone()
 	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0), Zone: zone.String(), ZoneProblem: zoneProblem}
 	src.Vars = overridesFromEnvironment()
@@ -161,7 +161,8 @@ func readSource(path string, pipeOK bool) *Source {
 	}
 	remaining := int64(maxConfigSize)
 	for _, name := range names {
-		content, err := readFile(name, remaining, pipeOK && !src.Folder)
+		earlier, _ := findFile(known, name)
+		content, err := readFile(name, remaining, pipeOK && !src.Folder, earlier.Content)
 		switch {
 		case errors.Is(err, errTooLarge):
 			src.Files = []File{{Name: name, Cause: "the config exceeds the limit of 64 MiB", Remedy: "move bulk data into files that the jobs read"}}
@@ -195,7 +196,7 @@ func yamlFiles(path string) ([]string, error) {
 }
 
 func (s *Source) readICS(name string) File {
-	content, err := readFile(absolute(s.dir(), name), ics.MaxSize, false)
+	content, err := readFile(absolute(s.dir(), name), ics.MaxSize, false, nil)
 	switch {
 	case errors.Is(err, errTooLarge):
 		return File{Name: name, Cause: fmt.Sprintf("the file exceeds the limit of %d MiB", ics.MaxSize>>20), Remedy: "export fewer years"}
@@ -217,7 +218,8 @@ var (
 	errNotAFile = errors.New("it is not a regular file")
 )
 
-func readFile(path string, limit int64, pipeOK bool) ([]byte, error) {
+// readFile returns known itself if the file has that content, so that looking for a change allocates little.
+func readFile(path string, limit int64, pipeOK bool, known []byte) ([]byte, error) {
 	flags := os.O_RDONLY
 	if !pipeOK {
 		flags |= syscall.O_NONBLOCK // Opening a pipe would wait for a writer.
@@ -235,6 +237,8 @@ func readFile(path string, limit int64, pipeOK bool) ([]byte, error) {
 		return nil, errNotAFile
 	case info.Size() > limit:
 		return nil, errTooLarge
+	case len(known) > 0 && info.Size() == int64(len(known)) && startsWith(f, known):
+		return known, nil
 	}
 	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	if n, err := content.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
@@ -243,6 +247,20 @@ func readFile(path string, limit int64, pipeOK bool) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return content.Bytes(), nil
+}
+
+// startsWith returns false if the file cannot be read.
+func startsWith(f *os.File, content []byte) bool {
+	buffer := make([]byte, min(len(content), 32<<10))
+	var offset int64
+	for want := range slices.Chunk(content, len(buffer)) {
+		got := buffer[:len(want)]
+		if _, err := f.ReadAt(got, offset); err != nil || !bytes.Equal(got, want) {
+			return false
+		}
+		offset += int64(len(want))
+	}
+	return true
 }
 
 func unreadable(name string, err error) File {

@@ -206,7 +206,7 @@ func (p *parser) mergeTriggerKeys(own *triggerKeys, inherited *policyKeys) *merg
 // buildSchedule returns nil if the trigger's keys have a problem.
 func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool) *schedule.Spec {
 	fields := schedule.Fields{
-		Cron: k.cron.value, Every: k.every.value, From: k.from.value, At: k.at.value, Start: k.start.value, End: k.end.value,
+		Cron: p.packer.text(k.cron.value), Every: k.every.value, From: k.from.value, At: k.at.value, Start: k.start.value, End: k.end.value,
 		Between: k.between.value, Days: k.days.get(), Times: int64(k.times.value),
 		Zone: cmp.Or(k.timezone.value, p.cfg.Scheduler.Timezone), ZoneGiven: zoneGiven && !k.timezone.invalid,
 		Seed: job.seed(), Exclude: p.lookUpCalendar(&k.exclude), OnExcluded: k.onExcluded.value,
@@ -232,11 +232,12 @@ func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven
 		return nil
 	}
 	t.timesDigest = digestTimes(spec, fields)
+	spec = p.shareSchedule(spec, t.timesDigest)
 	if spec.NeedsUnknownZone() {
 		p.refuseUnknownZone(job, t)
 	}
 	if p.part != nil && (k.end.isSet() || fields.Exclude != nil) {
-		p.part.datedTriggers = append(p.part.datedTriggers, t)
+		p.part.datedTriggers = append(p.part.datedTriggers, datedTrigger{spec, t.timesDigest})
 	}
 	if problem := spec.AmbiguousEnd(p.cfg.readAt); problem != nil {
 		// The job is not stopped, since all its times before that day are certain.

@@ -57,8 +57,8 @@ func overridesFromEnvironment() map[string]Var {
 // LoadVersions loads two versions of a config, as Load does. A variable that is overridden needs to be
 // declared in only one of them, because the change may be to add or remove it.
 func LoadVersions(oldPath, newPath string) (before, after *Config, oldErr, newErr error) {
-	oldSrc := readSource(oldPath, true)
-	newSrc := readSource(newPath, true)
+	oldSrc := readSource(oldPath, true, nil)
+	newSrc := readSource(newPath, true, nil)
 	if len(oldSrc.Vars) > 0 {
 		inOld := oldSrc.declaredVars()
 		inNew := newSrc.declaredVars()

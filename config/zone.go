@@ -86,7 +86,7 @@ func loadZoneFile(path string) (*time.Location, error) {
 		return time.UTC, nil // A machine with no zone set, such as a container, is on UTC.
 	}
 	const remedy = "link it to a file of the zone database, or set TZ to a name such as Europe/Berlin"
-	content, err := readFile(path, maxZoneSize, false)
+	content, err := readFile(path, maxZoneSize, false, nil)
 	if err != nil {
 		return nil, schedule.Problem{Cause: quote(path) + ": " + unreadable(path, err).Cause, Remedy: remedy}
 	}

@@ -12,7 +12,7 @@ func TestAShutdownWaitsForAnAlertWhoseRecordWasLost(t *testing.T) {
 	l := e.newLoop(nil)
 	l.now = e.Runtime.Now()
 	l.shutdown.deadline = l.now
-	(&delivery{engine: e, listener: &config.Job{Key: "page"}}).record()
+	(&delivery{engine: e, listener: config.NewJob("page")}).record()
 
 	e.inputs.take(nil, 1).requests[0].Fail()
 	l.trackOutage(t.Context(), nil)

@@ -13,7 +13,7 @@ import (
 // has between or days, which give it fixed times of day.
 func (s *Spec) Bind(loadedAt time.Time) *Schedule {
 	loaded := toMillis(loadedAt)
-	b := &Schedule{spec: s, loaded: loaded, start: wall.First, end: wall.End, from: wall.First, until: wall.End + wall.Day}
+	b := &Schedule{spec: s, start: wall.First, end: wall.End, from: wall.First, until: wall.End + wall.Day}
 	origin := loaded
 	if s.start.isSet() {
 		origin = s.start.resolve(loaded, s.zone)
@@ -148,7 +148,7 @@ func (s *Schedule) Restart(at time.Time, left int64) *Schedule {
 	}
 	first := toMillis(at)
 	r := &Schedule{
-		spec: s.spec, grid: steps{first, s.spec.step}, loaded: s.loaded,
+		spec: s.spec, grid: steps{first, s.spec.step},
 		start: first, end: s.end, from: first, until: s.end,
 	}
 	switch {

@@ -163,4 +163,10 @@ func parseClockAndOffset(clock, offset string) (int64, bool) {
 }
 
 // collapseSpaces trims text, and leaves single spaces between its words.
-func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }
+// collapseSpaces returns text itself if nothing changes, so that a Spec does not keep a second copy of it.
+func collapseSpaces(text string) string {
+	if collapsed := strings.Join(strings.Fields(text), " "); collapsed != text {
+		return collapsed
+	}
+	return text
+}

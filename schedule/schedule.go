@@ -12,7 +12,6 @@ type Schedule struct {
 	grid         grid
 	from, until  int64 // the bounds of the points
 	start, end   int64 // the bounds of the times; end is exclusive
-	loaded       int64
 	times        int64 // an elapsed interval's total: 0 for no limit, -1 for no times
 	resumed      *resumeState
 	usesWallTime bool // the points are wall times, not instants

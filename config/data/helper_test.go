@@ -21,13 +21,13 @@ func parse(t testing.TB, text string) *Value {
 }
 
 func fromNode(n *yaml.Node) *Value {
-	v := &Value{Pos: Position{"f", n.Line, n.Column}}
+	v := &Value{Pos: At("f", n.Line, n.Column)}
 	switch {
 	case n.Kind == yaml.MappingNode:
 		v.Kind = Map
 		for i := 0; i < len(n.Content); i += 2 {
 			key := n.Content[i]
-			v.Fields = append(v.Fields, Field{key.Value, Position{"f", key.Line, key.Column}, fromNode(n.Content[i+1])})
+			v.Fields = append(v.Fields, Field{key.Value, At("f", key.Line, key.Column), fromNode(n.Content[i+1])})
 		}
 	case n.Kind == yaml.SequenceNode:
 		v.Kind = List

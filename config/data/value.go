@@ -24,11 +24,15 @@ const (
 	Map
 )
 
-// Position is a place in a jobs file. Line and Column count from 1; 0 means unknown.
+// Position is a place in a jobs file. Line and Column count from 1; 0 means unknown. They are 32 bits
+// wide because each job keeps several positions.
 type Position struct {
 	File         string
-	Line, Column int
+	Line, Column int32
 }
+
+// At returns the position of a line and a column.
+func At(file string, line, column int) Position { return Position{file, int32(line), int32(column)} }
 
 // String returns "file:line:column", without the parts that are unknown.
 func (p Position) String() string {

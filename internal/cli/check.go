@@ -98,7 +98,7 @@ written, and references are not resolved, so no secret is needed.`,
 
 func (c *console) printFindings(level event.Level, problems config.Problems) error {
 	for _, p := range problems {
-		if err := c.json(finding{level, p.Pos.File, p.Pos.Line, p.Pos.Column, p.Cause, p.Remedy}); err != nil {
+		if err := c.json(finding{level, p.Pos.File, int(p.Pos.Line), int(p.Pos.Column), p.Cause, p.Remedy}); err != nil {
 			return err
 		}
 	}

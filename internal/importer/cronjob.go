@@ -41,12 +41,12 @@ func (c *conversion) readManifests(text string) {
 		m.offset = doc.Offset
 		m.comments = doc.Comments
 		if doc.Root != nil {
-			m.readObject(&object{Value: doc.Root, manifest: m, key: "a document", line: doc.Root.Pos.Line + doc.Offset}, math.MaxInt, "")
+			m.readObject(&object{Value: doc.Root, manifest: m, key: "a document", line: int(doc.Root.Pos.Line) + doc.Offset}, math.MaxInt, "")
 		}
 	}
 	lines := strings.Split(text, "\n")
 	for i, p := range c.problems {
-		if p.Pos.Line > 0 && p.Pos.Line <= len(lines) && strings.Contains(lines[p.Pos.Line-1], "{{") {
+		if p.Pos.Line > 0 && int(p.Pos.Line) <= len(lines) && strings.Contains(lines[p.Pos.Line-1], "{{") {
 			c.problems[i].Remedy = "if this is a template, import the output of helm template"
 		}
 	}

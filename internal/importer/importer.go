@@ -192,9 +192,9 @@ type fileStart struct {
 func (c *conversion) position(line int) data.Position {
 	next := sort.Search(len(c.fileStarts), func(i int) bool { return c.fileStarts[i].offset >= line })
 	if next == 0 {
-		return data.Position{File: c.file, Line: line}
+		return data.At(c.file, line, 0)
 	}
-	return data.Position{File: c.fileStarts[next-1].name, Line: line - c.fileStarts[next-1].offset}
+	return data.At(c.fileStarts[next-1].name, line-c.fileStarts[next-1].offset, 0)
 }
 
 // decode returns a file's text with LF line ends.
@@ -279,7 +279,7 @@ func (c *conversion) verify(out *writer) error {
 	if err == nil {
 		// Refusals can depend on the machine, so they do not stop the import.
 		for _, p := range cfg.Refusals() {
-			c.note(new(node), out.origin(p.Pos.Line), "sidereal check will report an error: %s; %s", p.Cause, p.Remedy)
+			c.note(new(node), out.origin(int(p.Pos.Line)), "sidereal check will report an error: %s; %s", p.Cause, p.Remedy)
 		}
 		return nil
 	}
@@ -288,7 +288,7 @@ func (c *conversion) verify(out *writer) error {
 		return err
 	}
 	for _, p := range problems {
-		c.reject(out.origin(p.Pos.Line), "the converted file would be invalid: "+p.Cause, p.Remedy)
+		c.reject(out.origin(int(p.Pos.Line)), "the converted file would be invalid: "+p.Cause, p.Remedy)
 	}
 	return c.problems.Merge(nil)
 }

@@ -50,7 +50,7 @@ func (o *object) get(key string, more ...string) *object {
 		for _, f := range o.Fields {
 			if f.Key == key {
 				value = f.Value
-				line = f.Pos.Line + o.manifest.offset
+				line = int(f.Pos.Line) + o.manifest.offset
 			}
 		}
 	}
@@ -64,7 +64,7 @@ func (o *object) get(key string, more ...string) *object {
 func (o *object) items() (items []*object) {
 	if o.expect(data.List, "a list") {
 		for i, item := range o.Items {
-			items = append(items, o.child(strconv.Itoa(i), "an item of "+o.key, item, item.Pos.Line+o.manifest.offset))
+			items = append(items, o.child(strconv.Itoa(i), "an item of "+o.key, item, int(item.Pos.Line)+o.manifest.offset))
 		}
 	}
 	return items
@@ -101,7 +101,7 @@ func (o *object) unread() (keys []string) {
 		if part := o.visited[f.Key]; part != nil {
 			keys = append(keys, part.unread()...)
 		} else if !empty {
-			keys = append(keys, fmt.Sprintf("%s (line %d)", f.Key, f.Pos.Line+o.manifest.offset))
+			keys = append(keys, fmt.Sprintf("%s (line %d)", f.Key, int(f.Pos.Line)+o.manifest.offset))
 		}
 	}
 	for i := range o.Items {

@@ -47,7 +47,7 @@ func (r *ofeliaReader) readCompose(source string) {
 	}
 }
 
-func (l *labelReader) lineOf(v *data.Value) int { return v.Pos.Line + l.offset }
+func (l *labelReader) lineOf(v *data.Value) int { return int(v.Pos.Line) + l.offset }
 
 // textOf returns the text of a key with its variables marked, or "" if the key is missing.
 func (l *labelReader) textOf(parent *data.Value, key string) string {
@@ -179,9 +179,9 @@ func (l *labelReader) pairs(v *data.Value) *section {
 	}
 	for _, f := range v.Fields {
 		if strings.HasPrefix(f.Key, "ofelia.") && (f.Value.Kind == data.List || f.Value.Kind == data.Map) {
-			l.reject(f.Pos.Line+l.offset, "a label's value must be text", "put it in single quotes")
+			l.reject(int(f.Pos.Line)+l.offset, "a label's value must be text", "put it in single quotes")
 		}
-		switch line := f.Pos.Line + l.offset; {
+		switch line := int(f.Pos.Line) + l.offset; {
 		case f.Value.Kind == data.Null:
 			s.add(f.Key, "", line)
 		case f.Value.Kind == data.Plain && (f.Value.Text == "True" || f.Value.Text == "TRUE"): // YAML's other spellings of true.

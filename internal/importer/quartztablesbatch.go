@@ -70,7 +70,7 @@ func (r *quartzDBReader) batchItem(stored *quartzdb.Trigger, cfg *config.Config)
 	if checkKeyLength(group, name) != nil {
 		return nil, fmt.Errorf("the name or group of its job is longer than %d bytes", config.MaxNameLength)
 	}
-	job := config.Job{Key: joinKey(group, name)}
+	job := config.NewJob(joinKey(group, name))
 	for input := range inputs {
 		job.Inputs = append(job.Inputs, input)
 	}

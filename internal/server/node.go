@@ -52,7 +52,7 @@ func (c *ConfigState) status() client.ConfigStatus {
 	status.Rejected = &client.Rejection{Since: convert.Time(c.Rejected.Since)}
 	for _, p := range c.Rejected.Problems {
 		status.Rejected.Errors = append(status.Rejected.Errors, client.Problem{
-			File: p.Pos.File, Line: p.Pos.Line, Column: p.Pos.Column, Cause: p.Cause, Remedy: p.Remedy, Message: p.Error(),
+			File: p.Pos.File, Line: int(p.Pos.Line), Column: int(p.Pos.Column), Cause: p.Cause, Remedy: p.Remedy, Message: p.Error(),
 		})
 	}
 	return status

@@ -33,7 +33,7 @@ func setenv(t *testing.T, variables ...string) {
 }
 
 func attempt() *model.Start {
-	return &model.Start{Ticket: model.Ticket{Run: event.FirstRunID}, Job: &config.Job{Key: "g/job"}, Trigger: "daily", Attempt: 2}
+	return &model.Start{Ticket: model.Ticket{Run: event.FirstRunID}, Job: config.NewJob("g/job"), Trigger: "daily", Attempt: 2}
 }
 
 func TestOnlyWhatCanBeSentIsTraced(t *testing.T) {

@@ -24,7 +24,7 @@ func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 	case l.Veto && req.State != "":
 		return fmt.Errorf("%s is a veto listener, which has no state; leave out --state", req.Job)
 	case l.Veto:
-		subject := &config.Job{}
+		subject := config.NewJob("")
 		subject.Key, start.Trigger = sampleSource(cfg, l)
 		start.Vetoes = []*config.Job{start.Job}
 		start.Job = subject

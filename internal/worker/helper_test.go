@@ -147,7 +147,7 @@ func command(script string, more ...string) model.Start {
 	}
 	at := time.Date(2027, 1, 1, 3, 0, 0, 0, time.UTC)
 	return model.Start{
-		Ticket: model.Ticket{Run: event.FirstRunID, StateVersion: 7}, Job: &config.Job{Key: "g/job", Plugin: "exec"}, Trigger: "daily", Data: v,
+		Ticket: model.Ticket{Run: event.FirstRunID, StateVersion: 7}, Job: &config.Job{Key: "g/job", JobSettings: &config.JobSettings{Plugin: "exec"}}, Trigger: "daily", Data: v,
 		ScheduledAt: at, StartedAt: at.Add(20 * time.Millisecond), Attempt: 1, Node: "web-1",
 	}
 }

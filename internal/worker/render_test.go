@@ -11,7 +11,7 @@ import (
 
 func TestDataFollowsThePluginsVersion(t *testing.T) {
 	w := New(Options{})
-	r := &call{definition: new(config.Job), run: &run{worker: w, configState: &configState{}}}
+	r := &call{definition: config.NewJob(""), run: &run{worker: w, configState: &configState{}}}
 	r.configState.cacheSpace.Store(2)
 	r.data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
 	p := &pluginhost.Plugin{Name: "odd"}

@@ -109,7 +109,7 @@ func (b *builder) report(pos data.Position, cause, remedy string) {
 }
 
 func (b *builder) position(n *yaml.Node) data.Position {
-	return data.Position{File: b.file, Line: b.linesBefore + n.Line, Column: n.Column}
+	return data.At(b.file, b.linesBefore+n.Line, n.Column)
 }
 
 func (b *builder) checkTag(n *yaml.Node) {

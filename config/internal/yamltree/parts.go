@@ -55,7 +55,7 @@ func (s Splitter) Read(name string, content []byte, budget int) (*Document, []Pa
 	doc := Read(name, list.withPlaceholder(), budget)
 	// The placeholder is elsewhere if the lines only look like a list, as they may in a quoted text.
 	value := doc.Root.Get(s.Key)
-	if len(doc.Problems) > 0 || value == nil || len(value.Items) != 1 || value.Items[0].Pos.Line != list.line {
+	if len(doc.Problems) > 0 || value == nil || len(value.Items) != 1 || int(value.Items[0].Pos.Line) != list.line {
 		return nil, nil
 	}
 	value.Items = nil

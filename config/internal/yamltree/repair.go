@@ -46,13 +46,13 @@ func (d *Document) parseRepaired(name string, text []byte, hints []syntaxHint) (
 	lastLine := 0
 	for _, s := range hints {
 		p := s.problem(where)
-		if s.kind == hintHarmless || s.kind == hintSpace && p.Pos.Line == lastLine {
+		if s.kind == hintHarmless || s.kind == hintSpace && int(p.Pos.Line) == lastLine {
 			continue
 		}
 		if s.kind == hintTab {
-			d.Guessed[p.Pos.Line] = true
+			d.Guessed[int(p.Pos.Line)] = true
 		}
-		lastLine = p.Pos.Line
+		lastLine = int(p.Pos.Line)
 		d.addProblem(p)
 	}
 	if len(d.Problems) == MaxProblems {

@@ -23,7 +23,7 @@ func syntaxProblem(name string, dec *yaml.Decoder, err error) *data.Problem {
 	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
 	mark := func(owner, field string) data.Position {
 		m := state.FieldByName(owner).FieldByName(field)
-		return data.Position{File: name, Line: int(m.FieldByName("line").Int()) + 1, Column: int(m.FieldByName("column").Int()) + 1}
+		return data.At(name, int(m.FieldByName("line").Int())+1, int(m.FieldByName("column").Int())+1)
 	}
 	here, opened := mark("parser", "problem_mark"), mark("parser", "context_mark")
 	problem := func(pos data.Position, cause, remedy string) *data.Problem {

@@ -77,11 +77,11 @@ func newLocator(name string, text []byte) *locator {
 func (l *locator) position(offset int) data.Position {
 	passed := l.text[l.offset:offset]
 	if i := bytes.LastIndexByte(passed, '\n'); i >= 0 {
-		l.pos.Line += bytes.Count(passed, []byte("\n"))
+		l.pos.Line += int32(bytes.Count(passed, []byte("\n")))
 		l.pos.Column = 1
 		passed = passed[i+1:]
 	}
-	l.pos.Column += utf8.RuneCount(passed)
+	l.pos.Column += int32(utf8.RuneCount(passed))
 	l.offset = offset
 	return l.pos
 }

@@ -102,7 +102,7 @@ func parse(name string, text []byte) (root *yaml.Node, problem *data.Problem) {
 			root = doc.Content[0]
 		default:
 			return root, &data.Problem{
-				Pos:    data.Position{File: name, Line: doc.Line, Column: doc.Column},
+				Pos:    data.At(name, doc.Line, doc.Column),
 				Cause:  "a second YAML document starts here",
 				Remedy: "join the two, or make them two files in a folder",
 			}

@@ -35,7 +35,7 @@ func fill(v reflect.Value, name string, enclosing map[reflect.Type]bool) {
 	case t == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes([]byte(`{"a":1}`))
 	case t == reflect.TypeFor[*config.Job]():
-		v.Set(reflect.ValueOf(&config.Job{Key: name}))
+		v.Set(reflect.ValueOf(config.NewJob(name)))
 	case v.CanInt():
 		v.SetInt(number)
 	case v.CanUint():
@@ -132,8 +132,8 @@ func TestEveryFieldOfTheCoreIsCarried(t *testing.T) {
 	offer := throughJSON(t, FromOffer(start))
 	// The receiver takes these from its own copy of the config.
 	got := offer.Model()
-	got.Job = &config.Job{Key: offer.JobKey}
-	got.Vetoes = []*config.Job{{Key: offer.VetoKeys[0]}}
+	got.Job = config.NewJob(offer.JobKey)
+	got.Vetoes = []*config.Job{config.NewJob(offer.VetoKeys[0])}
 	got.Data = start.Data
 	wantSame(t, "core.Start", reflect.ValueOf(got), reflect.ValueOf(start))
 }

@@ -77,7 +77,7 @@ func Configs(before, after *config.Config, window schedule.Period, maxListed int
 	for _, job := range after.Jobs {
 		old := cmp.Or(unmatched[job.Key], renamed[job])
 		if old == nil {
-			add(job.Key, Added, &config.Job{}, job)
+			add(job.Key, Added, config.NewJob(""), job)
 			continue
 		}
 		if old.Digest != job.Digest {
@@ -87,7 +87,7 @@ func Configs(before, after *config.Config, window schedule.Period, maxListed int
 	}
 	for _, job := range before.Jobs {
 		if unmatched[job.Key] != nil {
-			add(job.Key, Removed, job, &config.Job{})
+			add(job.Key, Removed, job, config.NewJob(""))
 		}
 	}
 	for i, times := range compareTimes(edits, window, maxListed) {
