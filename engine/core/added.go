@@ -31,7 +31,7 @@ func (e *editor) putTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 	case t.Removed() || !t.Added.Equal(spec):
 		t.Added = spec
 		e.redefineTrigger(t, def)
-		t.compileError = ""
+		t.clearCompileError()
 		t.SavePosition()
 	default:
 		return nil, false
@@ -48,12 +48,12 @@ func (e *editor) putTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 func (e *editor) applyPausedKey(t *trigger, isNew bool) {
 	var pauses []model.Pause
 	if t.Added.Paused {
-		pauses = []model.Pause{{Trigger: t.Name}}
+		pauses = []model.Pause{{Trigger: t.Name()}}
 	}
 	if isNew && t.Added.Paused {
-		e.jobs.setPauses(t.job, t.Name, pauses) // A new trigger has no past times to record, and needs no second event.
+		e.jobs.setPauses(t.job, t.Name(), pauses) // A new trigger has no past times to record, and needs no second event.
 	} else {
-		e.replacePauses(t.job, t.Name, pauses)
+		e.replacePauses(t.job, t.Name(), pauses)
 	}
 }
 
@@ -127,7 +127,7 @@ func (e *editor) checkNotExpired(j *job, def *config.Trigger) error {
 		return nil
 	}
 	times := def.Schedule.Bind(e.Now)
-	if _, remains := times.Next(cursor.Later(cursor.JustBefore(e.Horizon()), j.ForgottenUntil)); remains {
+	if _, remains := times.Next(cursor.Later(cursor.JustBefore(e.Horizon()), j.extra().ForgottenUntil)); remains {
 		return nil
 	}
 	count, last := times.Span(model.FromMillis(0), e.Now)
@@ -259,7 +259,7 @@ func (e *editor) deleteOrphans(key string) (reply model.Reply, err error) {
 	}
 	for t := range j.allTriggers() {
 		if t.orphaned() || t.paged() && !j.active() {
-			reply.Names = append(reply.Names, j.Key+":"+t.Name)
+			reply.Names = append(reply.Names, j.Key+":"+t.Name())
 			e.deleteTrigger(t)
 		}
 	}

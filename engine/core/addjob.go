@@ -64,7 +64,7 @@ func (e *editor) compileAddedJob(c *model.Command) (*config.Job, error) {
 
 // checkNewTriggers checks the edits of a DoAddJob against the job's new definition.
 func (e *editor) checkNewTriggers(def *config.Job, edits []model.Command) error {
-	j := cmp.Or(e.jobs.byKey[def.Key], &job{JobRecord: model.JobRecord{Key: def.Key}})
+	j := cmp.Or(e.jobs.byKey[def.Key], &job{Key: def.Key})
 	for i := range edits {
 		_, err := e.compileTriggerWith(j, def, &edits[i])
 		if edits[i].Job != def.Key {
@@ -89,12 +89,13 @@ func (e *editor) checkReplacement(j *job, def *config.Job, edits []model.Command
 		if t.Added == nil || t.Removed() || t.Ended() || e.Config.IsTriggerCurrent(def, t.Def) {
 			continue
 		}
-		if _, err := e.Config.CompileStoredTrigger(def, t.Added, t.SpreadByName); err != nil && !replacesTrigger(edits, t.Name) {
-			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
+		if _, err := e.Config.CompileStoredTrigger(def, t.Added, t.SpreadByName); err != nil && !replacesTrigger(edits, t.Name()) {
+			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s",
+				t.Name(), j.Key, err)
 		}
 	}
 	partitions, _ := e.rows.totals(j)
-	for _, name := range j.InputNames {
+	for _, name := range j.extra().InputNames {
 		if queued := j.Queued + partitions.Queued; queued > 0 && !slices.Contains(def.Inputs, name) {
 			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
 				j.Key, model.Plural(queued, "queued request"), name)

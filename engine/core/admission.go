@@ -96,7 +96,7 @@ func (d *dispatcher) reserveStart(w *waiter, node *model.Member) bool {
 	}
 	size := 0
 	if node.Session != d.Session {
-		size = len(w.job.userState)
+		size = len(w.job.extra().userState)
 	}
 	if w.kind == forTrigger {
 		size += model.InputsSize(w.trigger.inputs())

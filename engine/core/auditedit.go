@@ -48,7 +48,7 @@ func (a *editAudit) settings() {
 
 // define records a job's new definition. Call it before the job's record is updated.
 func (a *editAudit) define(j *job, def *config.Job, renamed bool) {
-	isNew := !renamed && (j.Digest == 0 || !j.RemovedAt.IsZero())
+	isNew := !renamed && (j.Digest == 0 || j.removed())
 	if !isNew && j.Digest == def.Digest || !a.countJob() {
 		return
 	}
@@ -66,7 +66,7 @@ func (a *editAudit) previousDefinition(j *job) *config.Job {
 	if a.previous == nil {
 		return nil
 	}
-	for _, key := range append([]string{j.Key}, j.formerKeys...) {
+	for _, key := range append([]string{j.Key}, j.extra().formerKeys...) {
 		if def := a.previous.Job(key); def != nil && def.Digest == j.Digest {
 			return def
 		}
@@ -76,7 +76,7 @@ func (a *editAudit) previousDefinition(j *job) *config.Job {
 
 // remove records that a job is no longer in the file. Call it before the job is marked as removed.
 func (a *editAudit) remove(j *job) {
-	if j.Digest != 0 && j.RemovedAt.IsZero() && a.countJob() {
+	if j.Digest != 0 && !j.removed() && a.countJob() {
 		a.addAuditEntry(model.AuditEntry{Actor: fileActor, Action: string(model.DoRemoveJob), Job: j.Key})
 	}
 }

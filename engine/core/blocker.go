@@ -43,7 +43,7 @@ func (s *State) RanSince(since time.Time, broken []string) bool {
 		if !j.active() || j.IsListener || slices.Contains(broken, j.def.Plugin) {
 			continue
 		}
-		last := j.Last
+		last := j.lastOutcome()
 		if j.rows != nil && j.rows.Last.At.After(last.At) {
 			last = j.rows.Last.Outcome
 		}

@@ -28,15 +28,15 @@ func (cs *commands) saveCheckpoint(c *model.Command) error {
 	switch {
 	case r.detail.Backfill:
 		return nil
-	case max(c.Ticket.StateVersion, r.detail.CheckpointVersion) != j.StateVersion:
+	case max(c.Ticket.StateVersion, r.detail.CheckpointVersion) != j.extra().StateVersion:
 		return errStateConflict
-	case bytes.Equal(c.State, j.userState):
+	case bytes.Equal(c.State, j.extra().userState):
 		return nil
 	}
-	j.StateVersion++
+	j.editExtra().StateVersion++
 	cs.saveUserState(j, c.State)
 	// The version is stored with the run, because the node does not learn it if the reply is lost.
-	r.detail.CheckpointVersion = j.StateVersion
+	r.detail.CheckpointVersion = j.extra().StateVersion
 	cs.runs.save(r)
 	return nil
 }
@@ -47,7 +47,7 @@ func (r *run) allowForCheckpoints(result *model.Result) {
 	j := r.job
 	result.StateVersion = max(result.StateVersion, r.detail.CheckpointVersion)
 	// If the version is current and the state differs, a database failover has lost the checkpoint.
-	if result.StateCheckpointed && (result.StateVersion != j.StateVersion || bytes.Equal(result.State, j.userState)) {
+	if result.StateCheckpointed && (result.StateVersion != j.extra().StateVersion || bytes.Equal(result.State, j.extra().userState)) {
 		result.State = nil
 	}
 }

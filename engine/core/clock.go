@@ -79,30 +79,36 @@ func (c *clockWatcher) rewind() {
 }
 
 func (c *clockWatcher) rewindJob(j *job) {
-	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
-	if j.ListedAt.After(c.Now) {
-		j.ListedAt = cursor.JustBefore(c.Now) // Joins then wait for the partition from now on.
+	times := []*time.Time{&j.SucceededAt}
+	if j.extra().ListedAt.After(c.Now) {
+		j.editExtra().ListedAt = cursor.JustBefore(c.Now) // Joins then wait for the partition from now on.
 		c.saveJob(j)
 	}
 	c.jobs.rewindPauses(j)
 	c.rewindAlerts(j)
-	if j.Paging != nil {
-		j.Paging = &model.Paging{WakeAt: j.Paging.WakeAt, Corrections: c.Ledger.Corrections}
-	}
-	if j.Activity != nil {
-		j.Activity = new(*j.Activity)
-		times = append(times, &j.Activity.At, &j.Activity.NextAt, &j.Activity.ResumedAt)
-		c.saveJob(j)
+	if extra := j.extraFields; extra != nil {
+		times = append(times, &extra.RemovedAt, &extra.FailedDeliveries.LastAt)
+		if extra.Paging != nil {
+			extra.Paging = &model.Paging{WakeAt: extra.Paging.WakeAt, Corrections: c.Ledger.Corrections}
+		}
+		if extra.Activity != nil {
+			extra.Activity = new(*extra.Activity)
+			times = append(times, &extra.Activity.At, &extra.Activity.NextAt, &extra.Activity.ResumedAt)
+			c.saveJob(j)
+		}
 	}
 	if rows := j.rows; rows != nil {
 		times = append(times, &rows.SucceededAt, &rows.ResumedAt, &rows.ReturnedAt, &rows.OrphansDeletedAt)
 		c.rows.revisitAll(j)
 		c.rows.beginScan(j)
 	}
-	j.TriggerHealth = slices.Clone(j.TriggerHealth)
-	for i := range j.TriggerHealth {
-		entry := &j.TriggerHealth[i]
-		times = append(times, &entry.RemovedAt, &entry.SucceededAt, &entry.Since)
+	if health := j.healthFields; health != nil {
+		times = append(times, &health.ExpectedSince, &health.Blocking.Since)
+		health.TriggerHealth = slices.Clone(health.TriggerHealth)
+		for i := range health.TriggerHealth {
+			entry := &health.TriggerHealth[i]
+			times = append(times, &entry.RemovedAt, &entry.SucceededAt, &entry.Since)
+		}
 	}
 	for _, at := range times {
 		if at.After(c.Now) {
@@ -111,7 +117,7 @@ func (c *clockWatcher) rewindJob(j *job) {
 		}
 	}
 	if j.partition != nil && j.waitsForLeftNode() {
-		c.timers.sleepUntil(j.partition.nodeLeft, j.RemovedAt.Add(c.Config.Scheduler.MisfireThreshold))
+		c.timers.sleepUntil(j.partition.nodeLeft, j.extra().RemovedAt.Add(c.Config.Scheduler.MisfireThreshold))
 	}
 	for _, r := range j.runs {
 		r.assignedAt = cursor.Earlier(r.assignedAt, c.Now)
@@ -174,7 +180,7 @@ func (c *clockWatcher) withdrawInheritedRecord(record *model.Run, rewoundTo time
 	var successor *trigger
 	for p := range j.partitionsInMemory() {
 		for t := range p.triggers.all() {
-			if t.Inherited != nil && slices.Contains(t.Inherited.From, record.TriggerID) && t.Spec != nil {
+			if t.Extra().Inherited != nil && slices.Contains(t.Extra().Inherited.From, record.TriggerID) && t.Spec != nil {
 				t.WithdrawInherited(record, rewoundTo)
 				c.triggers.resetTimer(t)
 				successor = t

@@ -104,8 +104,8 @@ func (cs *commands) resetState(j *job, c *model.Command) (model.Reply, error) {
 	if err != nil {
 		return model.Reply{}, err
 	}
-	changed := j.userState != nil
-	j.StateVersion++
+	changed := j.extra().userState != nil
+	j.editExtra().StateVersion++
 	cs.saveUserState(j, nil)
 	return model.Reply{Changed: changed}, nil
 }
@@ -146,7 +146,7 @@ func (cs *commands) cancel(c *model.Command, found *foundRecords) (model.Reply, 
 		return cs.cancelRecord(record, found), nil
 	}
 	j := cs.jobs.named(c.Job)
-	if j == nil || j.RenamedTo != "" {
+	if j == nil || j.extra().RenamedTo != "" {
 		return model.Reply{}, cs.jobs.notFound(c.Job)
 	}
 	if c.Key != "" {

@@ -21,12 +21,12 @@ func (l *listeners) recordDelivery(r *run) {
 	switch status := r.record.Status; {
 	case e == nil || status == model.Cancelled:
 	case r.record.CountsAsSuccess():
-		listener.FailedDeliveries = model.FailedDeliveries{}
+		listener.editExtra().FailedDeliveries = model.FailedDeliveries{}
 		l.saveJob(listener)
 		l.markDelivered(listener, e)
 	case e.Kind.IsAlert():
 		// Failures in quick succession count once, so that a short fault during many alerts causes no long delay.
-		failed := &listener.FailedDeliveries
+		failed := &listener.editExtra().FailedDeliveries
 		if failed.Count == 0 || l.Now.Sub(failed.LastAt) >= resendDelay(failed.Count) {
 			failed.Count++
 		}
@@ -50,10 +50,10 @@ func (l *listeners) markDelivered(listener *job, e *event.Event) {
 		return
 	}
 	i := owner.indexOfAlert(e)
-	if i < 0 || owner.Alerts[i].DeliveryBy(listener.Key).Failures == 0 {
+	if i < 0 || owner.health().Alerts[i].DeliveryBy(listener.Key).Failures == 0 {
 		return
 	}
-	alert := owner.Alerts[i]
+	alert := owner.health().Alerts[i]
 	alert.SetDelivery(model.Delivery{Listener: listener.Key, At: l.Now})
 	l.putAlert(owner, alert)
 }
@@ -69,10 +69,10 @@ func (l *listeners) markUndelivered(listener *job, e *event.Event, cause string)
 	var alert model.OpenAlert
 	switch i := owner.indexOfAlert(e); {
 	case i >= 0:
-		alert = owner.Alerts[i]
+		alert = owner.health().Alerts[i]
 	case e.Kind.Lasts():
 		return // Its cause has ended.
-	case e.Kind == event.JobHealthy && (e.HealthKey == "" || slices.ContainsFunc(owner.Alerts, unhealthyAgain)):
+	case e.Kind == event.JobHealthy && (e.HealthKey == "" || slices.ContainsFunc(owner.health().Alerts, unhealthyAgain)):
 		return
 	}
 	if !e.Kind.Lasts() {
@@ -89,9 +89,9 @@ func (l *listeners) markUndelivered(listener *job, e *event.Event, cause string)
 
 // limitAlerts keeps a listener's own alerts within maxListenerAlerts. It drops a rejection only if it has no other alert.
 func (l *listeners) limitAlerts(listener *job) {
-	if len(listener.Alerts) > maxListenerAlerts {
-		oldest := max(slices.IndexFunc(listener.Alerts, func(a model.OpenAlert) bool { return !a.Event.Kind.Lasts() }), 0)
-		listener.Alerts = slices.Delete(slices.Clone(listener.Alerts), oldest, oldest+1)
+	if len(listener.health().Alerts) > maxListenerAlerts {
+		oldest := max(slices.IndexFunc(listener.health().Alerts, func(a model.OpenAlert) bool { return !a.Event.Kind.Lasts() }), 0)
+		listener.editHealth().Alerts = slices.Delete(slices.Clone(listener.health().Alerts), oldest, oldest+1)
 	}
 }
 

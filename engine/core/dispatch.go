@@ -37,7 +37,7 @@ func (d *dispatcher) dispatch() {
 		case w.kind == forDeadline:
 			d.checkDeadline(w)
 		case w.kind == forStuckRun:
-			d.health.markStuck(w.job, d.runs.byID[w.job.Blocking.Run])
+			d.health.markStuck(w.job, d.runs.byID[w.job.health().Blocking.Run])
 		case w.kind == forBlockedTriggers:
 			d.enqueuePlaceholder(w.job)
 		case w.kind == forPartitionAlerts:
@@ -46,7 +46,7 @@ func (d *dispatcher) dispatch() {
 			d.endWorkOfLeftNode(w)
 		case w.kind == forTrigger && w.trigger.Removed():
 			w.trigger.set().update(w.trigger, w.trigger.EndGracePeriod)
-		case w.kind == forTrigger && w.trigger.AwaitedRun != 0:
+		case w.kind == forTrigger && w.trigger.Extra().AwaitedRun != 0:
 			d.checkAwaitedRun(w.trigger)
 		default:
 			d.enqueue(w)
@@ -245,7 +245,7 @@ func (d *dispatcher) fire(t *trigger, node *model.Member) {
 	case !selected:
 	case !t.paged() && t.job.triggers.alreadyRan(t):
 		t.Skip(t.Next, event.ReasonRemoved)
-		t.LateSince = time.Time{}
+		t.ResetLateness()
 	default:
 		d.lifecycle.startScheduled(t, following, node)
 	}
@@ -348,7 +348,7 @@ func (d *dispatcher) whyWaiting(w *waiter) (reason event.Reason, detail string) 
 // enqueuePlaceholder puts a placeholder for an idle job's blocked triggers in its turnQueue, at the rank of the
 // first of those triggers. A job that has runs needs no placeholder, because its triggers are woken when a run ends.
 func (d *dispatcher) enqueuePlaceholder(j *job) {
-	if blocked := j.blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
+	if blocked := j.health().blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
 		d.turns.of(j).putBehind(&blocked.placeholder, blocked.triggers.entries[0].rank)
 	}
 }
@@ -359,8 +359,8 @@ func (d *dispatcher) enqueueBlockedTriggers(j *job) {
 	if len(j.runs) > 0 {
 		return
 	}
-	for range min(j.blocked.triggers.len(), maxWokenTriggers) {
-		d.enqueue(j.blocked.triggers.pop())
+	for range min(j.health().blocked.triggers.len(), maxWokenTriggers) {
+		d.enqueue(j.health().blocked.triggers.pop())
 	}
 	d.enqueuePlaceholder(j)
 }

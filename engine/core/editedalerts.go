@@ -12,10 +12,10 @@ import (
 
 // wasUnhealthyWhenRemoved reports whether the job or one of its triggers is removed, and was failing or overdue at the time.
 func (j *job) wasUnhealthyWhenRemoved() bool {
-	if !j.RemovedAt.IsZero() && (j.Failing || j.Overdue) {
+	if j.removed() && (j.Failing || j.Overdue) {
 		return true
 	}
-	return slices.ContainsFunc(j.TriggerHealth, func(e model.TriggerHealth) bool { return !e.RemovedAt.IsZero() && (e.Failing || e.Overdue) })
+	return slices.ContainsFunc(j.health().TriggerHealth, func(e model.TriggerHealth) bool { return !e.RemovedAt.IsZero() && (e.Failing || e.Overdue) })
 }
 
 // openMissingAlerts gives an open alert to each failing or overdue health entry that has none. It also raises the
@@ -24,9 +24,9 @@ func (h *healthTracker) openMissingAlerts(j *job, notify bool) {
 	if j.IsListener || j.collectsAlerts() || !j.Failing && !j.Overdue {
 		return
 	}
-	entries := j.TriggerHealth
+	entries := j.health().TriggerHealth
 	if len(entries) == 0 {
-		entries = []model.TriggerHealth{{Last: j.Last}}
+		entries = []model.TriggerHealth{{Last: j.lastOutcome()}}
 	}
 	for i := range entries {
 		entry := &entries[i]
@@ -56,15 +56,15 @@ func (h *healthTracker) storedFailureEvent(j *job, entry *model.TriggerHealth) e
 
 // ensureAlert opens an alert for the event, unless the health entry has one of that kind.
 func (h *healthTracker) ensureAlert(j *job, entry string, e event.Event, notify bool) {
-	if slices.ContainsFunc(j.Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == e.Kind && j.coversEntry(&a, entry) }) {
+	if slices.ContainsFunc(j.health().Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == e.Kind && j.coversEntry(&a, entry) }) {
 		return
 	}
 	// An alert moves with its problem if a trigger is renamed, or if it gets its own health.
-	moved := slices.IndexFunc(j.Alerts, func(a model.OpenAlert) bool {
+	moved := slices.IndexFunc(j.health().Alerts, func(a model.OpenAlert) bool {
 		return a.Event.Kind == e.Kind && !h.alertStillApplies(j, &a) && j.healthOf(a.HealthEntry).RemovedAt.IsZero()
 	})
 	if moved >= 0 {
-		alert := j.Alerts[moved]
+		alert := j.health().Alerts[moved]
 		alert.HealthEntry = entry
 		h.putAlert(j, alert)
 		return
@@ -81,11 +81,11 @@ func (h *healthTracker) closeRemovedAlerts(j *job) {
 	if j.collectsAlerts() {
 		return
 	}
-	for _, alert := range j.Alerts { // deleteAlerts does not modify this slice.
+	for _, alert := range j.health().Alerts { // deleteAlerts does not modify this slice.
 		key := alert.Event.HealthKey
 		hasKey := func(a model.OpenAlert) bool { return a.Event.Kind.Lasts() && a.Event.HealthKey == key }
 		remains := func(a model.OpenAlert) bool { return hasKey(a) && h.removedPart(j, &a) == "" }
-		if key == "" || !hasKey(alert) || j.indexOfAlert(alert.Event) < 0 || slices.ContainsFunc(j.Alerts, remains) {
+		if key == "" || !hasKey(alert) || j.indexOfAlert(alert.Event) < 0 || slices.ContainsFunc(j.health().Alerts, remains) {
 			continue
 		}
 		e := h.emit(event.JobHealthy, j.Key, alert.Trigger)
@@ -104,7 +104,7 @@ func (h *healthTracker) removedPart(j *job, a *model.OpenAlert) string {
 		return ""
 	case !j.active():
 		return "job"
-	case len(j.TriggerHealth) > 0 && !slices.ContainsFunc(j.TriggerHealth, isAlertsEntry):
+	case len(j.health().TriggerHealth) > 0 && !slices.ContainsFunc(j.health().TriggerHealth, isAlertsEntry):
 		return "trigger"
 	case a.Event.Kind == event.JobOverdue && !j.Overdue:
 		return "deadline"

@@ -59,8 +59,10 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 	raiseAlertsAgain := j.wasUnhealthyWhenRemoved()
 	e.updateRecord(j, def)
 	j.def = def
-	j.compileError = ""
-	j.labels = nil
+	if j.extra().compileError != "" {
+		j.editExtra().compileError = ""
+	}
+	j.forgetLabels()
 	j.pool = e.pools.getOrAdd(def.Pool)
 	e.touchJob(j)
 	if j.requests != nil {
@@ -91,16 +93,15 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 
 // updateRecord updates the JobRecord from the job's definition, and logs whether the job was added or changed.
 func (e *editor) updateRecord(j *job, def *config.Job) {
-	isNew := j.Digest == 0 || !j.RemovedAt.IsZero()
+	isNew := j.Digest == 0 || j.removed()
 	if j.partition != nil {
 		if isNew {
 			e.saveJob(j)
 		}
-		j.Digest = def.Digest
-		j.RemovedAt = time.Time{}
+		j.markDefined(def)
 		return
 	}
-	if j.rows != nil && !j.RemovedAt.IsZero() && e.Now.Sub(j.RemovedAt) > e.Config.Scheduler.MisfireThreshold {
+	if j.rows != nil && j.removed() && e.Now.Sub(j.extra().RemovedAt) > e.Config.Scheduler.MisfireThreshold {
 		j.rows.ReturnedAt = e.Now
 	}
 	if isNew || j.Digest != def.Digest {
@@ -111,21 +112,31 @@ func (e *editor) updateRecord(j *job, def *config.Job) {
 		default:
 			e.changes.add(event.JobChanged, j.Key, "")
 		}
-		j.Digest = def.Digest
-		j.RemovedAt = time.Time{}
+		j.markDefined(def)
 		e.saveJob(j)
 	}
-	j.InputNames = def.Inputs
-	j.InputTypes = def.InputSchemas.Types()
+	if len(def.Inputs)+len(j.extra().InputNames) > 0 {
+		extra := j.editExtra()
+		extra.InputNames = def.Inputs
+		extra.InputTypes = def.InputSchemas.Types()
+	}
 	j.IsListener = def.Listener != nil
 	j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
 	choices := def.TriggerChoices()
 	if len(choices) < 2 {
 		choices = nil
 	}
-	if !slices.Equal(choices, j.NeedsTrigger) {
-		j.NeedsTrigger = choices
+	if !slices.Equal(choices, j.extra().NeedsTrigger) {
+		j.editExtra().NeedsTrigger = choices
 		e.saveJob(j)
+	}
+}
+
+// markDefined records the digest of the job's definition, and that the job is not removed.
+func (j *job) markDefined(def *config.Job) {
+	j.Digest = def.Digest
+	if j.removed() {
+		j.editExtra().RemovedAt = time.Time{}
 	}
 }
 
@@ -185,14 +196,14 @@ func (e *editor) newTrigger(j *job, def *config.Trigger, position model.Position
 func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	j := t.job
 	for _, owner := range [...]*job{j, j.root()} {
-		if old := t.Label(); def.Label() != old && owner.pausedTriggers[old] {
+		if old := t.Label(); def.Label() != old && owner.extra().pausedTriggers[old] {
 			e.jobs.movePauses(owner, old, owner, def.Label())
 		}
 	}
 	t.set().update(t, func() { t.Redefine(def, e.loadMode(j)) })
 	if t.Added != nil {
-		if partition := j.def.PartitionOf(t.Added.Inputs); partition != t.Partition {
-			t.Partition = partition
+		if partition := j.def.PartitionOf(t.Added.Inputs); partition != t.Extra().Partition {
+			t.EditExtra().Partition = partition
 			t.Gaps = nil // Their records stay in the previous partition.
 			t.SavePosition()
 		}
@@ -201,7 +212,7 @@ func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 		if own := t.takeOverFromJob(); own != nil {
 			t.set().update(t, func() {
 				t.RenewGracePeriod(own.After)
-				t.InheritRuns(&own.Position)
+				t.InheritRuns(&own.Cursor)
 			})
 		}
 		t.set().update(t, func() { t.Reactivate(j.triggers.lastRun(), e.triggersWithRuns(j)) })
@@ -232,7 +243,7 @@ func (e *editor) triggersWithRuns(j *job) []*cursor.Cursor {
 	}
 	var cursors []*cursor.Cursor
 	for t := range j.triggers.all() {
-		if len(t.Ran) > 0 {
+		if len(t.Extra().Ran) > 0 {
 			cursors = append(cursors, &t.Cursor)
 		}
 	}
@@ -250,9 +261,9 @@ func (e *editor) removeJob(j *job) {
 	e.touchJob(j)
 	e.rearm(j)
 	e.jobs.expiring.add(j)
-	justRemoved := j.RemovedAt.IsZero()
+	justRemoved := !j.removed()
 	if justRemoved {
-		j.RemovedAt = e.Now
+		j.editExtra().RemovedAt = e.Now
 		e.saveJob(j)
 		e.changes.add(event.JobRemoved, j.Key, "")
 	}
@@ -316,7 +327,7 @@ func (e *editor) ensureSchedule(t *trigger) bool {
 	}
 	err := t.LoadSchedule(e.loadMode(t.job))
 	if err != nil {
-		report := e.emit(event.SchedulerError, t.Job, t.Name)
+		report := e.emit(event.SchedulerError, t.Job, t.Name())
 		report.Note = "deleting a removed trigger whose schedule cannot be read"
 		report.Error = err.Error()
 		e.triggers.forget(t)

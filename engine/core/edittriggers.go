@@ -86,10 +86,10 @@ func (e *editor) checkEdit(edit *model.Command) (*config.Trigger, error) {
 // removeAddedTrigger deletes an added trigger because a caller asked for that. If the trigger made its partition's last
 // run, the partition stops counting towards the job's health.
 func (e *editor) removeAddedTrigger(t *trigger) {
-	owner := e.jobs.byKey[model.PartitionKey(t.job.Key, t.Partition)]
-	if owner != nil && owner.Activity != nil && owner.Activity.Trigger == t.Name && owner.active() && !owner.def.FansOut() {
+	owner := e.jobs.byKey[model.PartitionKey(t.job.Key, t.Extra().Partition)]
+	if owner != nil && owner.extra().Activity != nil && owner.extra().Activity.Trigger == t.Name() && owner.active() && !owner.def.FansOut() {
 		e.health.markIdle(owner)
-		owner.Activity = &model.PartitionActivity{At: owner.Activity.At, ResumedAt: owner.Activity.ResumedAt, Idle: true}
+		owner.editExtra().Activity = &model.PartitionActivity{At: owner.extra().Activity.At, ResumedAt: owner.extra().Activity.ResumedAt, Idle: true}
 		e.saveJob(owner)
 	}
 	e.removeTriggerKeepingHealth(t)
@@ -106,11 +106,11 @@ func (e *editor) removeTriggerKeepingHealth(t *trigger) {
 		j.rows.Requeued = slices.Clone(j.rows.Requeued)
 		for i := range j.rows.Requeued {
 			entry := &j.rows.Requeued[i]
-			entry.Removed = entry.Removed || entry.Trigger == t.Name
+			entry.Removed = entry.Removed || entry.Trigger == t.Name()
 		}
 		e.saveJob(j)
 	}
-	e.jobs.setPauses(j, t.Name, nil)
+	e.jobs.setPauses(j, t.Name(), nil)
 	e.deleteTrigger(t)
 }
 
@@ -128,11 +128,11 @@ func (e *editor) firstAttemptsOf(t *trigger) []*run {
 			e.indexFirstAttempts(p.runs)
 		}
 	}
-	runs := e.firstAttempts[model.TriggerName{Job: j.Key, Name: t.Name}]
+	runs := e.firstAttempts[model.TriggerName{Job: j.Key, Name: t.Name()}]
 	// A run from a previous leader has no slot while its job or partition has no definition.
-	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Partition)]; owner != nil && !owner.active() {
+	if owner := e.jobs.byKey[model.PartitionKey(j.Key, t.Extra().Partition)]; owner != nil && !owner.active() {
 		for _, r := range owner.runs {
-			if r.isFirstScheduledAttempt() && r.record.Trigger == t.Name {
+			if r.isFirstScheduledAttempt() && r.record.Trigger == t.Name() {
 				runs = append(runs, r)
 			}
 		}

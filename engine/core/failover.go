@@ -214,8 +214,8 @@ func (rc *recovery) adopt(r *run, report *ReportedRun, found *foundRecords) {
 		rc.batch.Audits = append(rc.batch.Audits, Audit{r.ticket(), report.Session})
 	}
 	// The lost commits may have changed the job's state.
-	if report.StateVersion > j.StateVersion {
-		j.StateVersion = report.StateVersion
+	if report.StateVersion > j.extra().StateVersion {
+		j.editExtra().StateVersion = report.StateVersion
 		rc.saveJob(j)
 	}
 	rc.runs.save(r)
@@ -228,5 +228,5 @@ func (rc *recovery) adopt(r *run, report *ReportedRun, found *foundRecords) {
 // commits had already saved that state, and a later run of the job had started from it.
 func (r *run) stateSuperseded(result *model.Result) bool {
 	def := r.job.def
-	return r.maybeHandled && result.StateVersion < r.job.StateVersion && (def == nil || def.Overlap != config.OverlapAllow)
+	return r.maybeHandled && result.StateVersion < r.job.extra().StateVersion && (def == nil || def.Overlap != config.OverlapAllow)
 }

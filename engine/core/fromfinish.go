@@ -44,7 +44,7 @@ func (tt *triggerTable) awaitReplacedRun(t *trigger) {
 		return
 	}
 	for _, r := range tt.runsBeside(t) {
-		if t.Added != nil && r.record.Trigger != t.Name {
+		if t.Added != nil && r.record.Trigger != t.Name() {
 			continue // The run's trigger may only be paged out.
 		}
 		if starter := t.job.triggerWithID(r.record.TriggerID); r.record.TriggerID != 0 && (starter == nil || starter.Removed()) {
@@ -70,7 +70,7 @@ func (tt *triggerTable) awaitReportedRun(t *trigger) {
 // checkAwaitedRun notes that a long run blocks its trigger, so that the run can become stuck. The trigger misses no
 // times, so nothing else would report a run that hangs.
 func (d *dispatcher) checkAwaitedRun(t *trigger) {
-	if r := d.runs.byID[t.AwaitedRun]; t.blockedByItsRun() && !d.Ledger.Standby {
+	if r := d.runs.byID[t.Extra().AwaitedRun]; t.blockedByItsRun() && !d.Ledger.Standby {
 		j := t.job
 		if r != nil {
 			j = r.job
@@ -82,10 +82,10 @@ func (d *dispatcher) checkAwaitedRun(t *trigger) {
 
 // blockedByItsRun reports whether the trigger would have a time to run if its awaited run ended now.
 func (t *trigger) blockedByItsRun() bool {
-	if t.AwaitedRun == 0 || t.Removed() || t.Stopped || t.paused() {
+	if t.Extra().AwaitedRun == 0 || t.Removed() || t.Stopped || t.paused() {
 		return false
 	}
-	_, hasTimesLeft := t.AllTimes().Restart(t.step.Now, t.Restart.Left).Next(cursor.JustBefore(t.step.Now))
+	_, hasTimesLeft := t.AllTimes().Restart(t.step.Now, t.Extra().Restart.Left).Next(cursor.JustBefore(t.step.Now))
 	return hasTimesLeft
 }
 

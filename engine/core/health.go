@@ -49,12 +49,12 @@ func (h *healthTracker) updateHealth(r *run) {
 	// A run that leaves the job failing must not hide the failure.
 	keepsFailure := j.Failing && (record.Status == model.Cancelled || record.CountsAsSuccess() && r.cannotRepair())
 	if !keepsFailure {
-		j.Last = r.outcome()
+		j.setLastOutcome(r.outcome())
 	}
 	h.saveJob(j)
 	switch {
 	case record.Status == model.Cancelled:
-	case len(j.TriggerHealth) > 0:
+	case len(j.health().TriggerHealth) > 0:
 		h.recordTriggerOutcome(r)
 	case record.CountsAsSuccess():
 		h.recordSuccess(r)
@@ -77,7 +77,7 @@ func (r *run) outcome() model.Outcome {
 func (h *healthTracker) recordSuccess(r *run) {
 	j := r.job
 	wasUnhealthy := j.Failing || j.Overdue
-	j.Failing = j.Failing && j.Last.Run != r.record.ID
+	j.Failing = j.Failing && j.last.Run != r.record.ID
 	if r.replacesSuccess(j.LastSuccess) {
 		j.LastSuccess = r.record.ScheduledAt
 		j.SucceededAt = r.record.FinishedAt
@@ -92,11 +92,11 @@ func (h *healthTracker) recordSuccess(r *run) {
 // applyDefinition updates the health of a job that has a new definition.
 func (h *healthTracker) applyDefinition(j *job) {
 	hasDeadline := j.def.ExpectSuccessWithin > 0
-	hadDeadline := !j.ExpectedSince.IsZero()
+	hadDeadline := !j.health().ExpectedSince.IsZero()
 	if hasDeadline != hadDeadline {
-		j.ExpectedSince = time.Time{}
+		j.editHealth().ExpectedSince = time.Time{}
 		if hasDeadline {
-			j.ExpectedSince = h.Now
+			j.editHealth().ExpectedSince = h.Now
 		}
 		j.Overdue = false
 		h.saveJob(j)
@@ -114,30 +114,30 @@ func (h *healthTracker) applyDefinition(j *job) {
 func (h *healthTracker) armDeadline(j *job) {
 	first := j.firstDeadline()
 	if first.IsZero() {
-		if j.deadline != nil {
-			j.deadline.stopWaiting()
+		if j.health().deadline != nil {
+			j.health().deadline.stopWaiting()
 		}
 		return
 	}
-	if j.deadline == nil {
-		j.deadline = &waiter{}
-		j.deadline.init(forDeadline, j, int64(j.Digest>>1))
+	if j.health().deadline == nil {
+		j.editHealth().deadline = &waiter{}
+		j.health().deadline.init(forDeadline, j, int64(j.Digest>>1))
 	}
-	h.timers.sleepUntil(j.deadline, first)
+	h.timers.sleepUntil(j.health().deadline, first)
 }
 
 // firstDeadline returns when the job, or one of its triggers, next becomes overdue. It returns zero if there is no
 // deadline.
 func (j *job) firstDeadline() (first time.Time) {
 	rows := j.rowsOrEmpty()
-	if !j.active() || len(rows.names) > 0 || j.Activity != nil && j.Activity.Idle {
+	if !j.active() || len(rows.names) > 0 || j.extra().Activity != nil && j.extra().Activity.Idle {
 		return first
 	}
 	if j.def.ExpectSuccessWithin > 0 && !j.Overdue {
-		first = cursor.Later(cursor.Later(j.SucceededAt, rows.SucceededAt), j.ExpectedSince).Add(j.def.ExpectSuccessWithin)
+		first = cursor.Later(cursor.Later(j.SucceededAt, rows.SucceededAt), j.health().ExpectedSince).Add(j.def.ExpectSuccessWithin)
 	}
-	for i := range j.TriggerHealth {
-		if entry := &j.TriggerHealth[i]; !entry.Overdue {
+	for i := range j.health().TriggerHealth {
+		if entry := &j.health().TriggerHealth[i]; !entry.Overdue {
 			first = cursor.EarliestSet(first, entry.Deadline)
 		}
 	}
@@ -148,9 +148,9 @@ func (j *job) firstDeadline() (first time.Time) {
 // each such trigger, or once for the job if there is no such trigger.
 func (h *healthTracker) markOverdue(j *job) {
 	anyTrigger := false
-	j.TriggerHealth = slices.Clone(j.TriggerHealth)
-	for i := range j.TriggerHealth {
-		entry := &j.TriggerHealth[i]
+	j.editHealth().TriggerHealth = slices.Clone(j.health().TriggerHealth)
+	for i := range j.health().TriggerHealth {
+		entry := &j.health().TriggerHealth[i]
 		if !entry.Overdue && !entry.Deadline.IsZero() && !h.extendDeadline(j, entry.Deadline).After(h.Now) {
 			entry.Overdue = true
 			anyTrigger = true

@@ -1,60 +1,53 @@
 package core
 
 import (
-	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // job is a stored JobRecord together with the job's in-memory data. A removed job is kept until its history is pruned.
+// The fields that most jobs do not use are in jobrecord.go.
 type job struct {
-	model.JobRecord
-	// def is the job's definition. It is nil while the job is removed.
-	def *config.Job
-	// compileError is set if the job was added at run time and the active config does not allow it. It gives the reason.
-	compileError string
-	userState    json.RawMessage
-	pool         *pool
-	// formerKeys are the keys that the job had before it was renamed. A key is listed until the sweeper deletes it.
-	formerKeys []string
+	// Exported fields are those of model.JobRecord, which describes them.
+	Key                      string
+	Digest                   uint64
+	Added                    *config.JobSpec
+	Queued                   int64
+	LastSuccess, SucceededAt time.Time
+	last                     lastRun
 
+	// The small fields are adjacent, to avoid padding.
+	Deleted, IsListener, OnlyWatches, Moving bool
+	Paused, PausedByHand, Failing, Overdue   bool
+	changeMarks
+	forgotten bool
+	// pausesChanged means that PausedTriggers and Pauses must be rebuilt at the end of the step.
+	pausesChanged bool
+	// assignedRuns counts the runs that are assigned to a node.
+	assignedRuns int32
+
+	// def is the job's definition. It is nil while the job is removed.
+	def  *config.Job
+	pool *pool
 	// partition is nil unless this is a partition of another job. rows is nil unless the job has had partitions or
 	// paged triggers.
 	partition *partition
 	rows      *jobRows
 
 	triggers triggerSet
-	// pausedTriggers is the set of labels in JobRecord.PausedTriggers. pauses has JobRecord.Pauses, and is nil until it
-	// is first needed. If pausesChanged is set, both lists are rebuilt at the end of the step.
-	pausedTriggers map[string]bool
-	pauses         *pauseDetails
-	pausesChanged  bool
-
-	// The small fields are adjacent, to avoid padding.
-	changeMarks
-	forgotten bool
-	// ownsAlerts and undeliveredAlerts are this job's current contribution to the repeater's indexes and counter.
-	ownsAlerts        bool
-	undeliveredAlerts int
-
-	// labels caches triggerLabels.
-	labels []string
-
-	// runs are the unfinished runs, and assignedRuns counts those that are assigned to a node.
-	runs         []*run
-	assignedRuns int
-	// requests, deadline, stuckTimer, blocked and turns are nil until they are first needed.
-	requests             *requestQueue
-	deadline, stuckTimer *waiter
-	blocked              *blockedWaiters
-	turns                *turnQueue
+	// runs are the unfinished runs.
+	runs []*run
+	// These are nil until they are first needed.
+	requests     *requestQueue
+	turns        *turnQueue
+	healthFields *jobHealth
+	extraFields  *jobExtra
 
 	// indexed is this job's current contribution to the jobTable's counters.
 	indexed jobCounts
-	// failure is the job's entry in jobTable.failures. It is nil unless the job is failing.
-	failure *handle[*job]
 }
 
 // blockedWaiters holds the waiters that are due but must wait for a run of their own job to end.
@@ -68,18 +61,22 @@ type blockedWaiters struct {
 
 // blockedQueueFor returns the queue in which w waits for the job's runs.
 func (j *job) blockedQueueFor(w *waiter) *heap[*waiter] {
-	if j.blocked == nil {
-		j.blocked = &blockedWaiters{}
-		j.blocked.placeholder.init(forBlockedTriggers, j, w.tieBreak)
+	health := j.editHealth()
+	if health.blocked == nil {
+		health.blocked = &blockedWaiters{}
+		health.blocked.placeholder.init(forBlockedTriggers, j, w.tieBreak)
 	}
 	if w.kind == forTrigger {
-		return &j.blocked.triggers
+		return &health.blocked.triggers
 	}
-	return &j.blocked.others
+	return &health.blocked.others
 }
 
 // active reports whether the job has a definition, from the file or added at run time.
 func (j *job) active() bool { return j.def != nil }
+
+// removed reports whether the job is recorded as removed. A job that was just loaded is not active, but may not be removed.
+func (j *job) removed() bool { return !j.extra().RemovedAt.IsZero() }
 
 // added reports whether the job was added at run time and has not been deleted.
 func (j *job) added() bool { return j.Added != nil && !j.Deleted }
@@ -89,18 +86,26 @@ func (j *job) disabled() bool { return j.added() && !j.active() }
 
 // triggerLabels lists the job's active triggers of every kind. The caller must not modify the list.
 func (j *job) triggerLabels() []string {
-	if j.labels != nil {
-		return j.labels
+	extra := j.editExtra()
+	if extra.labels != nil {
+		return extra.labels
 	}
 	for t := range j.listedTriggers() {
 		if !t.Removed() {
-			j.labels = append(j.labels, t.Label())
+			extra.labels = append(extra.labels, t.Label())
 		}
 	}
 	for _, t := range j.def.RequestTriggers() {
-		j.labels = append(j.labels, t.Label)
+		extra.labels = append(extra.labels, t.Label)
 	}
-	return j.labels
+	return extra.labels
+}
+
+// forgetLabels clears the cache of triggerLabels.
+func (j *job) forgetLabels() {
+	if j.extraFields != nil {
+		j.extraFields.labels = nil
+	}
 }
 
 // requestTrigger returns the job's after or watch trigger with that label, or nil.
@@ -127,20 +132,20 @@ func (j *job) allTriggersPaused() bool {
 		return false
 	}
 	others := j.def.RequestTriggers()
-	if slices.ContainsFunc(others, func(t *config.RequestTrigger) bool { return !j.pausedTriggers[t.Label] }) {
+	if slices.ContainsFunc(others, func(t *config.RequestTrigger) bool { return !j.extra().pausedTriggers[t.Label] }) {
 		return false
 	}
 	return len(others) > 0 || paused > 0
 }
 
 func (j *job) hasPausedTrigger() bool {
-	return len(j.pausedTriggers) > 0 || j.rowsOrEmpty().allTriggers.Paused > 0
+	return len(j.extra().pausedTriggers) > 0 || j.rowsOrEmpty().allTriggers.Paused > 0
 }
 
 // hasOrphans reports whether the job has orphaned work: something that was accepted at run time and cannot run with the
 // active config. That can be an added trigger, a queued request, or the added job itself.
 func (j *job) hasOrphans() bool {
-	return j.RenamedTo == "" && (j.orphanedTriggers() > 0 || j.orphanedRequests() > 0 || j.disabled())
+	return j.extra().RenamedTo == "" && (j.orphanedTriggers() > 0 || j.orphanedRequests() > 0 || j.disabled())
 }
 
 func (j *job) orphanedRequests() int64 {
@@ -170,8 +175,8 @@ func (j *job) orphans() model.Orphans {
 	}
 	orphans.Error = j.rowsOrEmpty().OrphanCause
 	for t := range j.triggers.all() {
-		if t.orphaned() && t.compileError != "" {
-			orphans.Error = t.compileError
+		if t.orphaned() && t.Extra().CompileError != "" {
+			orphans.Error = t.Extra().CompileError
 			break
 		}
 	}
@@ -180,7 +185,7 @@ func (j *job) orphans() model.Orphans {
 
 func (j *job) inactiveCause() string {
 	if j.disabled() {
-		return j.compileError
+		return j.extra().compileError
 	}
 	return "the job was removed"
 }

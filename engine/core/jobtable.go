@@ -74,9 +74,15 @@ func (f *jobFlags) set(flag jobFlag, value bool) {
 
 // jobCounts is one job's share of the table's counters.
 type jobCounts struct {
-	flags                                jobFlags
-	orphanedTriggers                     int32
-	unfinished, queued, orphanedRequests int64
+	flags      jobFlags
+	unfinished int32
+	queued     int64
+}
+
+// orphanCounts is one job's share of the table's counts of orphaned work.
+type orphanCounts struct {
+	requests int64
+	triggers int
 }
 
 func countsOf(j *job) (c jobCounts) {
@@ -84,18 +90,14 @@ func countsOf(j *job) (c jobCounts) {
 		return c
 	}
 	if j.partition != nil {
-		c.flags.set(flagStuck, j.active() && j.Blocking.Stuck)
+		c.flags.set(flagStuck, j.active() && j.health().Blocking.Stuck)
 		return c
 	}
 	own := &j.rowsOrEmpty().Partitions
 	c.queued = j.Queued + own.Queued
-	c.unfinished = int64(len(j.runs)) + own.Unfinished
+	c.unfinished = int32(len(j.runs)) + int32(own.Unfinished)
 	c.flags.set(flagCompiled, j.added() || j.triggers.hadAdded || j.rows != nil)
-	if j.hasOrphans() {
-		c.flags.set(flagHasOrphans, true)
-		c.orphanedRequests = j.orphanedRequests()
-		c.orphanedTriggers = int32(j.orphanedTriggers())
-	}
+	c.flags.set(flagHasOrphans, j.hasOrphans())
 	if j.active() {
 		c.flags |= 1<<flagActive | conditionFlags(j)
 	}
@@ -109,7 +111,7 @@ func conditionFlags(j *job) (f jobFlags) {
 	f.set(flagFailing, j.Failing || partitions.Failing > 0)
 	f.set(flagOverdue, j.Overdue || partitions.Overdue > 0)
 	f.set(flagPaused, j.Paused || j.active() && j.allTriggersPaused())
-	f.set(flagStuck, j.Blocking.Stuck)
+	f.set(flagStuck, j.health().Blocking.Stuck)
 	f.set(flagAnyPaused, j.Paused || j.hasPausedTrigger() || partitions.Paused > 0)
 	f.set(flagRunning, len(j.runs) > 0 || partitions.Unfinished > 0)
 	f.set(flagQueued, j.Queued+partitions.Queued > 0)
@@ -132,7 +134,7 @@ func newJobTable(step *step, capacity int) *jobTable {
 
 func (t *jobTable) load(record *model.JobRecord) *job {
 	j := t.getOrAdd(record.Key)
-	j.JobRecord = *record
+	j.setRecord(record)
 	if j.partition != nil {
 		j.partition.stored = true
 		j.partition.lastStart = storedTurn(record)
@@ -148,7 +150,7 @@ func (t *jobTable) getOrAdd(key string) *job {
 	if j != nil {
 		return j
 	}
-	j = &job{JobRecord: model.JobRecord{Key: key}}
+	j = &job{Key: key}
 	t.byKey[key] = j
 	parentKey, name := model.SplitPartitionKey(key)
 	if name == "" {
@@ -178,7 +180,7 @@ func (t *jobTable) named(key string) *job {
 }
 
 // current returns the job that a former key was renamed to. It returns any other job unchanged.
-func (t *jobTable) current(j *job) *job { return cmp.Or(t.byKey[j.RenamedTo], j) }
+func (t *jobTable) current(j *job) *job { return cmp.Or(t.byKey[j.extra().RenamedTo], j) }
 
 // withPartitions yields all jobs, each followed by its partitions that are in memory.
 func (t *jobTable) withPartitions() iter.Seq[*job] {
@@ -213,15 +215,15 @@ func (t *jobTable) notFound(key string) error {
 
 // currentKey returns the new key of a job that was renamed from the given key. Any other key is returned unchanged.
 func (t *jobTable) currentKey(key string) string {
-	if j := t.named(key); j != nil && j.RenamedTo != "" {
-		return j.RenamedTo
+	if j := t.named(key); j != nil && j.extra().RenamedTo != "" {
+		return j.extra().RenamedTo
 	}
 	return key
 }
 
 // movingFrom lists the job's former keys under which the store still has some of its data.
 func (t *jobTable) movingFrom(j *job) (keys []string) {
-	for _, key := range j.formerKeys {
+	for _, key := range j.extra().formerKeys {
 		if t.byKey[key].Moving {
 			keys = append(keys, key)
 		}
@@ -282,10 +284,11 @@ func (t *jobTable) reindex(j *job) {
 	t.reindexPausesIfChanged(j)
 	old, current := j.indexed, countsOf(j)
 	j.indexed = current
-	t.unfinished += current.unfinished - old.unfinished
+	t.unfinished += int64(current.unfinished - old.unfinished)
 	t.queued += current.queued - old.queued
-	t.orphanedRequests += current.orphanedRequests - old.orphanedRequests
-	t.orphanedTriggers += int(current.orphanedTriggers - old.orphanedTriggers)
+	if (old.flags | current.flags).has(flagHasOrphans) {
+		t.recountOrphans(j)
+	}
 	changed := old.flags ^ current.flags
 	for flag := jobFlag(0); changed>>flag != 0; flag++ {
 		if changed.has(flag) {
@@ -295,21 +298,32 @@ func (t *jobTable) reindex(j *job) {
 	t.indexFailure(j)
 }
 
+func (t *jobTable) recountOrphans(j *job) {
+	var current orphanCounts
+	if j.indexed.flags.has(flagHasOrphans) {
+		current = orphanCounts{requests: j.orphanedRequests(), triggers: j.orphanedTriggers()}
+	}
+	indexed := &j.editExtra().indexedOrphans
+	t.orphanedRequests += current.requests - indexed.requests
+	t.orphanedTriggers += current.triggers - indexed.triggers
+	*indexed = current
+}
+
 func (t *jobTable) indexFailure(j *job) {
 	if !j.indexed.flags.has(flagFailing) {
-		if j.failure != nil {
-			j.failure.remove()
-			j.failure = nil
+		if j.health().failure != nil {
+			j.health().failure.remove()
+			j.editHealth().failure = nil
 		}
 		return
 	}
-	if j.failure == nil {
-		j.failure = &handle[*job]{item: j}
+	if j.health().failure == nil {
+		j.editHealth().failure = &handle[*job]{item: j}
 	}
-	view := model.JobView{JobRecord: j.JobRecord}
+	view := model.JobView{JobRecord: j.record()}
 	j.addPartitionHealth(&view)
 	last, _ := view.LastOutcome()
-	t.failures.put(j.failure, rank{at: -last.At.UnixMilli(), tieBreak: int64(last.Run)})
+	t.failures.put(j.health().failure, rank{at: -last.At.UnixMilli(), tieBreak: int64(last.Run)})
 }
 
 func (t *jobTable) updateFlag(j *job, flag jobFlag, gained bool) {

@@ -103,11 +103,11 @@ func (js *joins) instanceOf(row *model.JoinParent) (joinInstance, bool) {
 	if follower == nil {
 		return joinInstance{}, false
 	}
-	i := slices.IndexFunc(follower.Joins, func(r model.JoinRecord) bool { return r.ID == row.Join })
+	i := slices.IndexFunc(follower.extra().Joins, func(r model.JoinRecord) bool { return r.ID == row.Join })
 	if i < 0 {
 		return joinInstance{}, false
 	}
-	instance := joinInstance{follower: follower, record: &follower.Joins[i], partition: row.Partition}
+	instance := joinInstance{follower: follower, record: &follower.extra().Joins[i], partition: row.Partition}
 	if follower.active() && instance.record.RemovedAt.IsZero() {
 		i = slices.IndexFunc(follower.def.After, func(a *config.AfterTrigger) bool { return a.Label == instance.record.Label })
 		instance.after = follower.def.After[i]

@@ -101,7 +101,7 @@ func (js *joins) appendTargets(targets []joinTarget, follower *job, source outco
 		if parent == nil || !after.IsJoin() {
 			continue
 		}
-		record := &follower.Joins[slices.IndexFunc(follower.Joins, func(r model.JoinRecord) bool { return r.Label == after.Label })]
+		record := &follower.extra().Joins[slices.IndexFunc(follower.extra().Joins, func(r model.JoinRecord) bool { return r.Label == after.Label })]
 		partitions := []string{""}
 		switch {
 		case parent.SamePartition && source.partition != "":

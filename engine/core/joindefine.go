@@ -17,10 +17,10 @@ func (e *editor) defineJoins(j *job) {
 			triggers = append(triggers, after)
 		}
 	}
-	if len(triggers)+len(j.Joins) == 0 {
+	if len(triggers)+len(j.extra().Joins) == 0 {
 		return
 	}
-	unmatched := slices.Clone(j.Joins)
+	unmatched := slices.Clone(j.extra().Joins)
 	for i := range unmatched {
 		unmatched[i].Parents = slices.Clone(unmatched[i].Parents)
 		for k, key := range unmatched[i].Parents {
@@ -48,7 +48,7 @@ func (e *editor) defineJoins(j *job) {
 			records = append(records, record)
 		}
 	}
-	j.Joins = records
+	j.editExtra().Joins = records
 	e.saveJob(j)
 }
 
@@ -74,7 +74,7 @@ func (e *editor) takeSimilarJoin(j *job, records *[]model.JoinRecord, after *con
 	}
 	record := (*records)[best]
 	*records = slices.Delete(*records, best, best+1)
-	if j.pausedTriggers[record.Label] && j.requestTrigger(record.Label) == nil {
+	if j.extra().pausedTriggers[record.Label] && j.requestTrigger(record.Label) == nil {
 		e.jobs.movePauses(j, record.Label, j, after.Label)
 	}
 	return record

@@ -127,7 +127,7 @@ func (p *joinPass) hasOwnWorkFor(j *job, q *outcomeQuery) bool {
 		}
 	}
 	for t := range j.triggers.all() {
-		if (t.Partition == "" || q.partition == "" || t.Partition == q.partition) && t.owesTimeIn(q.times) {
+		if (t.Extra().Partition == "" || q.partition == "" || t.Extra().Partition == q.partition) && t.owesTimeIn(q.times) {
 			return true
 		}
 	}
@@ -155,7 +155,7 @@ func (p *joinPass) awaitedPartitions(parent *job, row *joinRow) (names []string)
 	var others []*job
 	for _, partition := range parent.fanOut() {
 		if _, done := slices.BinarySearch(row.Done, partition.partitionName()); done {
-			addedBy = cursor.Later(addedBy, partition.ListedAt)
+			addedBy = cursor.Later(addedBy, partition.extra().ListedAt)
 		} else {
 			others = append(others, partition)
 		}
@@ -163,7 +163,7 @@ func (p *joinPass) awaitedPartitions(parent *job, row *joinRow) (names []string)
 	q := &outcomeQuery{times: timeSpan{row.At, row.At}, countStored: true}
 	for _, partition := range others {
 		name := partition.partitionName()
-		if !partition.ListedAt.After(addedBy) || row.Failures[name] != "" || p.moreArrivals || p.hasOwnWorkFor(partition, q) {
+		if !partition.extra().ListedAt.After(addedBy) || row.Failures[name] != "" || p.moreArrivals || p.hasOwnWorkFor(partition, q) {
 			names = append(names, name)
 		}
 	}

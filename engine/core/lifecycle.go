@@ -103,7 +103,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 	j, record, detail := r.job, &r.record, &r.detail
 	l.batch.Starts = append(l.batch.Starts, model.Start{
 		Ticket: r.ticket(), Node: record.Node, Session: record.Session, Vetoes: vetoes,
-		Job: j.def, Config: l.Config, Added: j.root().Added, Partition: record.Partition, Trigger: record.Trigger, State: j.userState,
+		Job: j.def, Config: l.Config, Added: j.root().Added, Partition: record.Partition, Trigger: record.Trigger, State: j.extra().userState,
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
 		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.CallerKey(), Event: detail.Event, File: detail.File,
@@ -113,9 +113,9 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 	})
 	start := &l.batch.Starts[len(l.batch.Starts)-1]
 	start.TriggerData, start.Data = r.data()
-	if len(j.TriggerHealth) > 0 {
+	if len(j.health().TriggerHealth) > 0 {
 		i := r.healthIndex()
-		start.LastSuccessAt = j.TriggerHealth[i].LastSuccess
+		start.LastSuccessAt = j.health().TriggerHealth[i].LastSuccess
 		start.OthersFailing = j.stillFailingAfterSuccess(i)
 	}
 	start.OthersFailing = start.OthersFailing || j.Failing && r.cannotRepair() || j.otherPartitionsFailing()
@@ -224,7 +224,7 @@ func (l *lifecycle) wakeBlocked(j *job) {
 	// With `overlap: replace`, wake the waiters even while the job has an assigned run. A waiter may have been blocked
 	// only because another run was checking its vetoes.
 	replaces := j.active() && j.def.Overlap == config.OverlapReplace
-	blocked := j.blocked
+	blocked := j.health().blocked
 	if blocked == nil || j.assignedRuns > 0 && !replaces {
 		return
 	}

@@ -81,7 +81,7 @@ func (l *listeners) notify(e *event.Event) (queued bool) {
 		case backlogFull(j):
 			l.drop(j, e)
 		default:
-			j.Dropped = model.Gap{}
+			j.editExtra().Dropped = model.Gap{}
 			l.requests.push(j, l.newRequest(j, e))
 			queued = true
 		}
@@ -97,7 +97,7 @@ func backlogFull(listener *job) bool { return listener.Queued >= int64(listener.
 
 // drop records an event as missed because the listener's backlog is full. Consecutive dropped events share one record.
 func (l *listeners) drop(listener *job, e *event.Event) {
-	gap := &listener.Dropped
+	gap := &listener.editExtra().Dropped
 	at := truncateToMillis(e.Time)
 	if gap.Count == 0 {
 		*gap = model.Gap{Run: l.NewRunID(), First: at, Status: model.Missed, Reason: event.ReasonBacklog}
@@ -196,7 +196,7 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, cause *fol
 	}
 	node := l.jobs.byKey[model.PartitionKey(j.Key, cause.partition)]
 	switch {
-	case j.pausedTriggers[after.Label]:
+	case j.extra().pausedTriggers[after.Label]:
 		l.writeSkippedInPartitions(j, record, partitions, event.ReasonPaused)
 	case cause.maybeHandled:
 		l.writeSkippedInPartitions(j, record, partitions, event.ReasonRestored)

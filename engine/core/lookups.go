@@ -73,7 +73,7 @@ func (s *State) newLookup(in *Inputs) *lookup {
 // keysOf lists the keys under which a job's data may be stored, most likely key first. A renamed job has several.
 func (l *lookup) keysOf(job string) []string {
 	j := l.jobs.byKey[job]
-	if l.next == nil && (j == nil || j.RenamedTo == "" && len(j.formerKeys) == 0) {
+	if l.next == nil && (j == nil || j.extra().RenamedTo == "" && len(j.extra().formerKeys) == 0) {
 		return []string{job}
 	}
 	var keys []string
@@ -94,7 +94,7 @@ func (l *lookup) keysOf(job string) []string {
 // relatedKeys returns the keys that a past rename, or a rename in the next config, connects with the given key.
 func (l *lookup) relatedKeys(key string) (related []string) {
 	if j := l.jobs.byKey[key]; j != nil {
-		related = append(slices.Clone(j.formerKeys), j.RenamedTo)
+		related = append(slices.Clone(j.extra().formerKeys), j.extra().RenamedTo)
 	}
 	if l.next == nil {
 		return related
@@ -199,7 +199,7 @@ func (s *State) NeededTriggers(in *Inputs) []model.TriggerName {
 	}
 	for _, j := range l.jobsToRename() {
 		for t := range j.allTriggers() {
-			l.addTrigger(j.Key, t.Name, j.Key)
+			l.addTrigger(j.Key, t.Name(), j.Key)
 		}
 	}
 	return l.triggers
@@ -298,7 +298,7 @@ func (l *lookup) addPartitionsOfCommands(in *Inputs) {
 			continue
 		}
 		if t := j.addedTrigger(c.Trigger); t != nil {
-			l.addPartition(c.Job, t.Partition)
+			l.addPartition(c.Job, t.Extra().Partition)
 		}
 		if read == nil {
 			read = positionsByName(in.Triggers)
@@ -355,7 +355,7 @@ func (l *lookup) addPartition(job, name string) {
 	}
 	for _, key := range keys {
 		j, partition := l.jobs.byKey[key], model.PartitionKey(key, name)
-		if j != nil && l.jobs.byKey[partition] == nil && (j.RenamedTo == "" || hasPaged(key)) {
+		if j != nil && l.jobs.byKey[partition] == nil && (j.extra().RenamedTo == "" || hasPaged(key)) {
 			l.partitions = append(l.partitions, partition)
 		}
 	}

@@ -34,7 +34,7 @@ func (s *State) PendingMoves() (moves []Move) {
 		if queuedOnly && former.partition == nil && former.Queued == 0 {
 			continue
 		}
-		to := model.PartitionKey(former.root().RenamedTo, former.partitionName())
+		to := model.PartitionKey(former.root().extra().RenamedTo, former.partitionName())
 		moves = append(moves, Move{From: former.Key, To: to, QueuedOnly: queuedOnly})
 		if len(moves) == maxMovesPerStep {
 			break

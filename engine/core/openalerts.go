@@ -52,28 +52,28 @@ func sameAlert(a, b *event.Event) bool {
 
 // indexOfAlert returns the index of the event's alert in JobRecord.Alerts, or -1.
 func (j *job) indexOfAlert(e *event.Event) int {
-	return slices.IndexFunc(j.Alerts, func(a model.OpenAlert) bool { return sameAlert(a.Event, e) })
+	return slices.IndexFunc(j.health().Alerts, func(a model.OpenAlert) bool { return sameAlert(a.Event, e) })
 }
 
 // putAlert adds an alert, and replaces an earlier one about the same problem.
 func (s *step) putAlert(j *job, alert model.OpenAlert) {
 	i := j.indexOfAlert(alert.Event)
-	j.Alerts = slices.Clone(j.Alerts)
+	j.editHealth().Alerts = slices.Clone(j.health().Alerts)
 	if i < 0 {
-		j.Alerts = append(j.Alerts, alert)
+		j.editHealth().Alerts = append(j.health().Alerts, alert)
 	} else {
-		j.Alerts[i] = alert
+		j.health().Alerts[i] = alert
 	}
 	s.saveJob(j)
 }
 
 func (s *step) deleteAlerts(j *job, remove func(model.OpenAlert) bool) {
-	if !slices.ContainsFunc(j.Alerts, remove) {
+	if !slices.ContainsFunc(j.health().Alerts, remove) {
 		return
 	}
-	j.Alerts = slices.DeleteFunc(slices.Clone(j.Alerts), remove)
-	if len(j.Alerts) == 0 {
-		j.Alerts = nil
+	j.editHealth().Alerts = slices.DeleteFunc(slices.Clone(j.health().Alerts), remove)
+	if len(j.health().Alerts) == 0 {
+		j.editHealth().Alerts = nil
 	}
 	s.saveJob(j)
 }
@@ -90,7 +90,7 @@ func (s *step) alertStillApplies(j *job, a *model.OpenAlert) bool {
 	case kind == event.JobOverdue:
 		return j.healthOf(a.HealthEntry).IsOverdue()
 	case kind == event.JobStuck:
-		return j.Blocking.Stuck && j.Blocking.Run == a.Event.Run
+		return j.health().Blocking.Stuck && j.health().Blocking.Run == a.Event.Run
 	case kind.IsRejection():
 		return true
 	}
@@ -99,13 +99,13 @@ func (s *step) alertStillApplies(j *job, a *model.OpenAlert) bool {
 
 // healthOf returns the health of the TriggerHealth entry with the given label, or the job's own if it has no entries.
 func (j *job) healthOf(entry string) (health model.TriggerHealth) {
-	if len(j.TriggerHealth) == 0 {
+	if len(j.health().TriggerHealth) == 0 {
 		return model.TriggerHealth{Failing: j.Failing, Overdue: j.Overdue}
 	}
-	if i := slices.IndexFunc(j.TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == entry }); i >= 0 {
-		health = j.TriggerHealth[i]
+	if i := slices.IndexFunc(j.health().TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == entry }); i >= 0 {
+		health = j.health().TriggerHealth[i]
 	}
-	if entry == "" && j.Overdue && !anyOverdue(j.TriggerHealth) {
+	if entry == "" && j.Overdue && !anyOverdue(j.health().TriggerHealth) {
 		health.Overdue = true // The job is overdue as a whole.
 	}
 	return health
@@ -113,22 +113,22 @@ func (j *job) healthOf(entry string) (health model.TriggerHealth) {
 
 // healthEntry returns the label of the TriggerHealth entry that the run's outcome updates, or "".
 func (r *run) healthEntry() string {
-	if len(r.job.TriggerHealth) == 0 {
+	if len(r.job.health().TriggerHealth) == 0 {
 		return ""
 	}
-	return r.job.TriggerHealth[r.healthIndex()].Trigger
+	return r.job.health().TriggerHealth[r.healthIndex()].Trigger
 }
 
 // coversEntry reports whether a is about an ongoing problem of the health entry. a must be one of the job's alerts.
 func (j *job) coversEntry(a *model.OpenAlert, entry string) bool {
-	return a.Event.Kind.Lasts() && (a.HealthEntry == entry || len(j.TriggerHealth) == 0)
+	return a.Event.Kind.Lasts() && (a.HealthEntry == entry || len(j.health().TriggerHealth) == 0)
 }
 
 // healthKey returns the Event.HealthKey for a health entry. It stays the same while the entry has open alerts, even if
 // the job is renamed, so that a recovery always matches its alert.
 func (j *job) healthKey(entry string) string {
-	for i := range j.Alerts {
-		if a := &j.Alerts[i]; j.coversEntry(a, entry) {
+	for i := range j.health().Alerts {
+		if a := &j.health().Alerts[i]; j.coversEntry(a, entry) {
 			return a.Event.HealthKey
 		}
 	}
@@ -185,7 +185,7 @@ func (h *healthTracker) refreshFailingAlert(r *run) {
 		e.Note = failingNote(j, entry)
 	}
 	if i := j.indexOfAlert(&e); i >= 0 {
-		alert = j.Alerts[i]
+		alert = j.health().Alerts[i]
 		e.Since = alert.Event.Since
 	}
 	alert.Event = compactEvent(&e)
@@ -197,7 +197,7 @@ func (h *healthTracker) refreshFailingAlert(r *run) {
 // job.healthy event for the alert.
 func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 	j := r.job
-	if recovery == nil && j.Alerts == nil {
+	if recovery == nil && j.health().Alerts == nil {
 		return
 	}
 	entry := r.healthEntry()
@@ -206,10 +206,10 @@ func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 		recovery.HealthKey = cmp.Or(recovery.HealthKey, j.healthKey(entry))
 		closedKeys = append(closedKeys, recovery.HealthKey)
 	}
-	jobIsHealthy := !j.Failing && !j.Overdue && !j.Blocking.Stuck
-	entryIsHealthy := !j.healthOf(entry).Unhealthy() && !j.Blocking.Stuck
-	for i := range j.Alerts {
-		a := &j.Alerts[i]
+	jobIsHealthy := !j.Failing && !j.Overdue && !j.health().Blocking.Stuck
+	entryIsHealthy := !j.healthOf(entry).Unhealthy() && !j.health().Blocking.Stuck
+	for i := range j.health().Alerts {
+		a := &j.health().Alerts[i]
 		ended := jobIsHealthy && a.Event.Kind.Lasts() || entryIsHealthy && j.coversEntry(a, entry)
 		if key := a.Event.HealthKey; ended && !slices.Contains(closedKeys, key) {
 			closedKeys = append(closedKeys, key)
@@ -225,13 +225,13 @@ func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 
 // rewindAlerts sets the future times in a job's open alerts to now, after the clock has jumped back.
 func (s *step) rewindAlerts(j *job) {
-	if j.Alerts == nil {
+	if j.health().Alerts == nil {
 		return
 	}
-	j.Alerts = slices.Clone(j.Alerts)
+	j.editHealth().Alerts = slices.Clone(j.health().Alerts)
 	s.saveJob(j)
-	for i := range j.Alerts {
-		alert := &j.Alerts[i]
+	for i := range j.health().Alerts {
+		alert := &j.health().Alerts[i]
 		alert.Event = new(*alert.Event)
 		alert.Deliveries = slices.Clone(alert.Deliveries)
 		times := []*time.Time{&alert.Event.Time, &alert.Event.Since}

@@ -39,7 +39,7 @@ func (l *rowLoader) insert(in *Inputs) {
 
 func (l *rowLoader) insertPartition(stored *model.StoredPartition) {
 	p := l.jobs.load(&stored.Record)
-	p.userState = stored.State
+	p.editExtra().userState = stored.State
 	for _, record := range stored.Retries {
 		l.runs.load(p, record)
 	}
@@ -94,12 +94,12 @@ func (l *rowLoader) pageOutExcess(j *job) {
 		previous := t.previous
 		if t.Added != nil && !t.Spec.Startup() {
 			excess--
-			pauses := j.pausesOf(t.Name)
-			l.jobs.setPauses(j, t.Name, nil)
+			pauses := j.pausesOf(t.Name())
+			l.jobs.setPauses(j, t.Name(), nil)
 			j.triggers.remove(t)
 			t.upcoming.remove()
 			t.Paging = &model.Paging{Corrections: l.Ledger.Corrections}
-			t.Pauses = pauses
+			t.EditExtra().Pauses = pauses
 			l.rows.of(j).triggers.add(t)
 			t.SavePosition()
 			l.rows.revisit(t)
@@ -134,7 +134,7 @@ func (l *rowLoader) activateStoredPartition(p *job) {
 	parent := p.partition.parent
 	p.partition.pending = false
 	l.touchJob(p)
-	if parent.RenamedTo != "" {
+	if parent.extra().RenamedTo != "" {
 		l.renamer.movePartition(p, l.jobs.current(parent))
 		return
 	}
@@ -143,23 +143,23 @@ func (l *rowLoader) activateStoredPartition(p *job) {
 		l.chooseRepresentative(parent)
 	}
 	l.definePartition(p)
-	if p.Paging == nil {
+	if p.extra().Paging == nil {
 		return
 	}
-	if l.missedRestore(p.Paging) {
+	if l.missedRestore(p.extra().Paging) {
 		l.recovery.skipDueRetries(p)
 	}
-	if l.missedRewind(p.Paging) {
+	if l.missedRewind(p.extra().Paging) {
 		l.clock.rewindJob(p)
 	}
-	if p.Paging.Corrections != l.Ledger.Corrections {
-		p.Paging = &model.Paging{WakeAt: p.Paging.WakeAt, Corrections: l.Ledger.Corrections}
+	if p.extra().Paging.Corrections != l.Ledger.Corrections {
+		p.editExtra().Paging = &model.Paging{WakeAt: p.extra().Paging.WakeAt, Corrections: l.Ledger.Corrections}
 		l.saveJob(p)
 	}
 	switch horizon := l.Horizon(); {
 	case parent.expired(horizon) || p.expired(horizon):
 		l.sweeper.forgetJob(p)
-	case p.isUnused() && p.Activity != nil && p.Activity.At.Before(horizon):
+	case p.isUnused() && p.extra().Activity != nil && p.extra().Activity.At.Before(horizon):
 		l.health.markIdle(p)
 	}
 }
@@ -174,7 +174,7 @@ func (l *rowLoader) missedRewind(paging *model.Paging) bool {
 
 // expired reports whether the job or partition was removed before the horizon, so that it is to be deleted.
 func (j *job) expired(horizon time.Time) bool {
-	return !j.active() && !j.disabled() && !j.RemovedAt.IsZero() && j.RemovedAt.Before(horizon)
+	return !j.active() && !j.disabled() && j.removed() && j.extra().RemovedAt.Before(horizon)
 }
 
 // isUnused reports whether the job or partition has no work.
@@ -187,7 +187,7 @@ func (l *rowLoader) activateTrigger(t *trigger) {
 	if !l.catchUp(t) {
 		return
 	}
-	if t.job.RenamedTo != "" {
+	if t.job.extra().RenamedTo != "" {
 		l.renamer.moveTrigger(t, l.jobs.current(t.job))
 		if !l.catchUp(t) {
 			return
@@ -221,7 +221,7 @@ func (l *rowLoader) activateTrigger(t *trigger) {
 
 // namesakeOf returns another added trigger with the name of t, or nil. There can be one after two jobs were merged.
 func (j *job) namesakeOf(t *trigger) *trigger {
-	return j.findTrigger(t.Name, func(other *trigger) bool { return other != t && other.Added != nil })
+	return j.findTrigger(t.Name(), func(other *trigger) bool { return other != t && other.Added != nil })
 }
 
 // suspendTrigger handles a paged trigger whose job is removed. Unlike other triggers it is not marked as removed,
@@ -233,7 +233,7 @@ func (l *rowLoader) suspendTrigger(t *trigger) {
 	t.Def = nil
 	l.triggers.resetTimer(t)
 	if j := t.job; j.expired(l.Horizon()) {
-		t.SkipRemovedThrough(cursor.JustBefore(j.RemovedAt))
+		t.SkipRemovedThrough(cursor.JustBefore(j.extra().RemovedAt))
 		l.sweeper.forgetTrigger(t)
 	}
 }
@@ -242,7 +242,7 @@ func (l *rowLoader) suspendTrigger(t *trigger) {
 // It reports false if the trigger has been deleted.
 func (l *rowLoader) catchUp(t *trigger) bool {
 	rows := t.job.rows
-	deleted := t.ID <= rows.DeletedThrough || t.Orphaned() && t.RemovedAt.Before(rows.OrphansDeletedAt)
+	deleted := t.ID <= rows.DeletedThrough || t.orphaned() && t.Extra().RemovedAt.Before(rows.OrphansDeletedAt)
 	if !deleted && !t.missedTimesBefore(rows.ResumedAt) && !t.missedTimesBefore(rows.ReturnedAt) && t.Paging.Corrections == l.Ledger.Corrections {
 		return true
 	}
@@ -254,9 +254,9 @@ func (l *rowLoader) catchUp(t *trigger) bool {
 	}
 	if l.missedRewind(t.Paging) {
 		t.set().update(t, t.Rewind)
-		t.Pauses = slices.Clone(t.Pauses)
-		for i := range t.Pauses {
-			t.Pauses[i].Until = cursor.Earlier(t.Pauses[i].Until, l.Now.Add(t.Pauses[i].Length))
+		t.EditExtra().Pauses = slices.Clone(t.Extra().Pauses)
+		for i := range t.Extra().Pauses {
+			t.Extra().Pauses[i].Until = cursor.Earlier(t.Extra().Pauses[i].Until, l.Now.Add(t.Extra().Pauses[i].Length))
 		}
 	}
 	if t.Paging.Corrections != l.Ledger.Corrections {

@@ -64,10 +64,10 @@ func partitionTotalsOf(p *job) model.PartitionTotals {
 		return 0
 	}
 	stored := p.partition.stored
-	active := stored && p.RemovedAt.IsZero()
+	active := stored && !p.removed()
 	return model.PartitionTotals{
-		Stored: count(stored), Paged: count(stored && p.Paging != nil), Active: count(active),
-		Failing: count(active && p.Failing), Overdue: count(active && p.Overdue), Stuck: count(active && p.Blocking.Stuck),
+		Stored: count(stored), Paged: count(stored && p.extra().Paging != nil), Active: count(active),
+		Failing: count(active && p.Failing), Overdue: count(active && p.Overdue), Stuck: count(active && p.health().Blocking.Stuck),
 		Paused: count(active && p.PausedByHand), Unfinished: int64(len(p.runs)), Queued: p.Queued,
 	}
 }
@@ -89,9 +89,9 @@ func (s *rowSaver) saveTrigger(t *trigger) {
 		t.recount(categoryNotStored)
 		return
 	}
-	t.recount(categoryOf(&t.Position))
-	if t.OrphanCause != t.compileError {
-		t.OrphanCause = t.compileError
+	t.recount(categoryOf(new(t.Position())))
+	if t.Extra().OrphanCause != t.Extra().CompileError {
+		t.EditExtra().OrphanCause = t.Extra().CompileError
 		t.dirty = true
 	}
 	wakeAt, evict := s.planTrigger(t)
@@ -101,7 +101,7 @@ func (s *rowSaver) saveTrigger(t *trigger) {
 		t.kept = t.kept || !t.waiter.isBlocked()
 		return
 	}
-	t.job.rows.triggerPager.noteEvicted(model.WakeCursor{At: t.Paging.WakeAt, Name: t.Name}, nextRunOf(&t.Position))
+	t.job.rows.triggerPager.noteEvicted(model.WakeCursor{At: t.Paging.WakeAt, Name: t.Name()}, nextRunOf(new(t.Position())))
 	s.triggers.drop(t)
 }
 
@@ -121,7 +121,7 @@ func (s *rowSaver) updatePaging(stored *model.Paging, wakeAt time.Time, evict bo
 // planTrigger returns when a paged trigger must be in memory, and whether it can leave memory until then.
 func (s *rowSaver) planTrigger(t *trigger) (wakeAt time.Time, evict bool) {
 	w := &t.waiter
-	evict = !t.held && t.AwaitedRun == 0
+	evict = !t.held && t.Extra().AwaitedRun == 0
 	switch {
 	case t.Def == nil && !t.Removed():
 		return cursor.EarliestSet(t.Paging.WakeAt, t.Next), evict // Its job is removed.
@@ -144,7 +144,7 @@ func (s *rowSaver) planTrigger(t *trigger) (wakeAt time.Time, evict bool) {
 	case !t.Removed():
 		wakeAt = t.Next // It is parked, or the engine is stopping.
 	}
-	return cursor.EarliestSet(wakeAt, firstPauseEnd(t.Pauses)), evict
+	return cursor.EarliestSet(wakeAt, firstPauseEnd(t.Extra().Pauses)), evict
 }
 
 // expiryOf returns when the horizon will have passed the given time.
@@ -163,8 +163,8 @@ func (s *rowSaver) savePartition(p *job) {
 	case !inUse && p.isUnused() && (state.discarded || s.isObsolete(p)):
 		s.deletePartition(p)
 	case !p.isPageable():
-		p.dirty = p.dirty || p.Paging != nil || !state.stored
-		p.Paging = nil
+		p.dirty = p.dirty || p.extra().Paging != nil || !state.stored
+		p.editExtra().Paging = nil
 	case !state.stored && p.hasNothingToStore():
 		p.dirty = false
 		if !inUse {
@@ -188,13 +188,13 @@ func (s *rowSaver) savePartition(p *job) {
 
 // isPageable reports whether the partition may leave memory. One that has its own triggers may not.
 func (j *job) isPageable() bool {
-	return j.triggers.size == 0 && j.RenamedTo == "" && (!j.active() || !j.def.FansOut())
+	return j.triggers.size == 0 && j.extra().RenamedTo == "" && (!j.active() || !j.def.FansOut())
 }
 
 // hasNothingToStore reports whether a new partition can do without a record. The records of its running runs name it.
 func (j *job) hasNothingToStore() bool {
-	isNew := j.Last.Run == 0 && j.StateVersion == 0 && j.Blocking.Run == 0 && !j.PausedByHand
-	return isNew && j.Queued == 0 && len(j.runs) == j.assignedRuns && (j.Activity == nil || j.Activity.ResumedAt.IsZero())
+	isNew := j.last.Run == 0 && j.extra().StateVersion == 0 && j.health().Blocking.Run == 0 && !j.PausedByHand
+	return isNew && j.Queued == 0 && len(j.runs) == int(j.assignedRuns) && (j.extra().Activity == nil || j.extra().Activity.ResumedAt.IsZero())
 }
 
 // isObsolete reports whether an idle partition has nothing that a later run would need.
@@ -205,15 +205,15 @@ func (s *rowSaver) isObsolete(p *job) bool {
 
 // deletableSince returns the time from which history.keep counts until the partition is deleted, or zero for never.
 func (j *job) deletableSince() time.Time {
-	if j.Activity == nil || !j.Activity.Idle || j.userState != nil || j.PausedByHand {
+	if j.extra().Activity == nil || !j.extra().Activity.Idle || j.extra().userState != nil || j.PausedByHand {
 		return time.Time{}
 	}
-	return cursor.Later(j.Activity.At, j.Activity.NextAt)
+	return cursor.Later(j.extra().Activity.At, j.extra().Activity.NextAt)
 }
 
 func (s *rowSaver) deletePartition(p *job) {
 	// The store needs the record of a renamed partition once, to move what it knows about pruned history.
-	p.dirty = p.RenamedTo != ""
+	p.dirty = p.extra().RenamedTo != ""
 	p.partition.discarded = true
 	s.batch.Changes.ForgottenJobs = append(s.batch.Changes.ForgottenJobs, p.Key)
 	s.evictPartition(p)
@@ -222,19 +222,19 @@ func (s *rowSaver) deletePartition(p *job) {
 func (s *rowSaver) pagePartition(p *job, inUse bool) {
 	if p.assignedRuns > 0 {
 		// A snapshot includes the partition as long as it has a running run, whatever its WakeAt is.
-		if p.dirty || p.Paging == nil {
-			p.Paging = s.updatePaging(nil, time.Time{}, false, &p.changeMarks)
+		if p.dirty || p.extra().Paging == nil {
+			p.editExtra().Paging = s.updatePaging(nil, time.Time{}, false, &p.changeMarks)
 		}
 		return
 	}
 	wakeAt, evict := s.planPartition(p)
 	evict = evict && !inUse
-	p.Paging = s.updatePaging(p.Paging, wakeAt, evict, &p.changeMarks)
+	p.editExtra().Paging = s.updatePaging(p.extra().Paging, wakeAt, evict, &p.changeMarks)
 	if !evict {
 		p.partition.kept = true
 		return
 	}
-	p.partition.parent.rows.partitionPager.noteEvicted(model.WakeCursor{At: p.Paging.WakeAt, Name: p.partition.name}, time.Time{})
+	p.partition.parent.rows.partitionPager.noteEvicted(model.WakeCursor{At: p.extra().Paging.WakeAt, Name: p.partition.name}, time.Time{})
 	s.evictPartition(p)
 }
 
@@ -249,10 +249,10 @@ func (s *rowSaver) planPartition(p *job) (wakeAt time.Time, evict bool) {
 		isDue = isDue || w.queued.heap != nil && !w.isBlocked() || w.timer.heap != nil && w.timer.rank().at <= s.Now.UnixMilli()
 		isContender = isContender || w.isContender()
 	}
-	wakeAt = cursor.EarliestSet(cursor.EarliestSet(wakeAt, firstPauseEnd(p.Pauses)), s.nextExpiry(p))
+	wakeAt = cursor.EarliestSet(cursor.EarliestSet(wakeAt, firstPauseEnd(p.extra().Pauses)), s.nextExpiry(p))
 	parent := p.partition.parent
-	if !parent.active() && p.Paging != nil {
-		wakeAt = cursor.EarliestSet(wakeAt, p.Paging.WakeAt) // Its deadline is not known without a definition.
+	if !parent.active() && p.extra().Paging != nil {
+		wakeAt = cursor.EarliestSet(wakeAt, p.extra().Paging.WakeAt) // Its deadline is not known without a definition.
 	}
 	if p.waitsForLeftNode() {
 		return wakeAt, false // The overview lists its work.
@@ -268,7 +268,7 @@ func (j *job) waiters() (waiters []*waiter) {
 	if j.requests != nil && len(j.requests.window) > 0 {
 		waiters = append(waiters, &j.requests.waiter)
 	}
-	for _, w := range []*waiter{j.deadline, j.stuckTimer, j.partition.nodeLeft} {
+	for _, w := range []*waiter{j.health().deadline, j.health().stuckTimer, j.partition.nodeLeft} {
 		if w != nil {
 			waiters = append(waiters, w)
 		}
@@ -287,7 +287,7 @@ func (s *rowSaver) wakeTimeOf(w *waiter) time.Time {
 	}
 	record, detail := w.record()
 	switch {
-	case w.isBlocked() || !p.RemovedAt.IsZero() || p.PausedByHand && !detail.Forced:
+	case w.isBlocked() || p.removed() || p.PausedByHand && !detail.Forced:
 		return time.Time{} // Whatever ends that also brings the partition into memory.
 	case detail.Forced && !record.DueAt.After(s.Now):
 		return earliestWakeAt()
@@ -311,14 +311,14 @@ func (j *job) afterLastTurn(at, now time.Time) time.Time {
 
 // nextExpiry returns when a partition becomes idle or is deleted, or zero.
 func (s *rowSaver) nextExpiry(p *job) time.Time {
-	since := p.RemovedAt
+	since := p.extra().RemovedAt
 	switch {
 	case !since.IsZero():
-	case !p.isUnused() || p.Activity == nil:
-	case p.Activity.Idle:
+	case !p.isUnused() || p.extra().Activity == nil:
+	case p.extra().Activity.Idle:
 		since = p.deletableSince()
 	default:
-		since = p.Activity.At
+		since = p.extra().Activity.At
 	}
 	if since.IsZero() {
 		return since
@@ -331,8 +331,8 @@ func (s *rowSaver) evictPartition(p *job) {
 	for _, w := range p.waiters() {
 		w.stopWaiting()
 	}
-	if p.blocked != nil {
-		p.blocked.placeholder.stopWaiting()
+	if p.health().blocked != nil {
+		p.health().blocked.placeholder.stopWaiting()
 	}
 	if q := p.requests; q != nil {
 		s.requests.setWindow(q, nil, -q.windowSize)
@@ -343,12 +343,12 @@ func (s *rowSaver) evictPartition(p *job) {
 // saveOwner updates what a job that has rows derives from them.
 func (s *rowSaver) saveOwner(j *job) {
 	rows := j.rows
-	if j.RenamedTo != "" {
+	if j.extra().RenamedTo != "" {
 		s.touchJob(s.jobs.current(j))
 	}
 	rows.allPartitions, rows.allTriggers = s.rows.totals(j)
 	s.rows.schedulePagers(j)
-	for _, key := range j.formerKeys {
+	for _, key := range j.extra().formerKeys {
 		if former := s.jobs.byKey[key]; former.rows != nil {
 			s.rows.schedulePagers(former)
 		}

@@ -200,8 +200,8 @@ func (j *job) backlog() (count int) {
 	if j.turns != nil {
 		count = j.turns.rest.len()
 	}
-	if j.blocked != nil && !j.def.IsPartitioned() {
-		count += j.blocked.triggers.len()
+	if j.health().blocked != nil && !j.def.IsPartitioned() {
+		count += j.health().blocked.triggers.len()
 	}
 	return count
 }

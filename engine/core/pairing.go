@@ -72,7 +72,7 @@ func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.
 	for _, def := range defs {
 		names[def.Name] = true
 	}
-	unclaimed := func(t *trigger) bool { return t.Name == "" || !names[t.Name] }
+	unclaimed := func(t *trigger) bool { return t.Name() == "" || !names[t.Name()] }
 
 	// The rules are tried in this order:
 	//  1. The same identity, except for removed triggers that have no name.
@@ -80,10 +80,10 @@ func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.
 	//  3. The same identity, among the remaining triggers.
 	//  4. The same schedule, among the remaining unclaimed triggers.
 	pairBy(p, defIdentity, func(t *trigger) (key, bool) {
-		return identity(t.Schedule, t.Name, t.Calendar), t.Name != "" || !t.Removed()
+		return identity(t.Schedule, t.Name(), t.Extra().Calendar), t.Name() != "" || !t.Removed()
 	})
 	pairBy(p, defSchedule, func(t *trigger) (string, bool) { return t.Schedule, unclaimed(t) && !t.Removed() })
-	pairBy(p, defIdentity, func(t *trigger) (key, bool) { return identity(t.Schedule, t.Name, t.Calendar), true })
+	pairBy(p, defIdentity, func(t *trigger) (key, bool) { return identity(t.Schedule, t.Name(), t.Extra().Calendar), true })
 	pairBy(p, defSchedule, func(t *trigger) (string, bool) { return t.Schedule, unclaimed(t) })
 	return p
 }

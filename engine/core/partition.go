@@ -26,7 +26,7 @@ type partition struct {
 	// counted is the partition's current share of its parent's totals.
 	counted model.PartitionTotals
 	// countedRuns is its current share of jobRows.assignedRuns.
-	countedRuns int
+	countedRuns int32
 	// boundTriggers counts the parent's added triggers that are waiting to run in this partition.
 	boundTriggers int
 	lastStart     turn
@@ -170,7 +170,7 @@ func (e *editor) definePartitions(j *job) {
 func (e *editor) definePartition(p *job) {
 	parent := p.partition.parent
 	switch {
-	case p.RenamedTo != "":
+	case p.extra().RenamedTo != "":
 	case !parent.active() && p.triggers.size == 0:
 		p.def = nil // It is not marked as removed, because the job's paged partitions are not either.
 		e.touchJob(p)
@@ -190,18 +190,18 @@ func (e *editor) activatePartition(p *job) {
 	if p.partition.nodeLeft != nil {
 		p.partition.nodeLeft.stopWaiting()
 	}
-	if p.Activity == nil {
-		p.Activity = &model.PartitionActivity{At: e.Now}
+	if p.extra().Activity == nil {
+		p.editExtra().Activity = &model.PartitionActivity{At: e.Now}
 	}
-	if def.FansOut() && (p.ListedAt.IsZero() || !p.RemovedAt.IsZero()) {
-		p.ListedAt = e.Now
+	if def.FansOut() && (p.extra().ListedAt.IsZero() || p.removed()) {
+		p.editExtra().ListedAt = e.Now
 		e.saveJob(p)
 	}
 	if !def.IsPartitioned() {
 		e.health.markIdle(p)
 	}
 	startup := e.startup
-	nodeJoined := def.EachNode && (p.Digest == 0 || !p.RemovedAt.IsZero())
+	nodeJoined := def.EachNode && (p.Digest == 0 || p.removed())
 	e.startup = startup || nodeJoined
 	e.defineJob(p, def)
 	e.startup = startup
@@ -209,7 +209,7 @@ func (e *editor) activatePartition(p *job) {
 
 func (e *editor) removePartition(p *job) {
 	parent := p.partition.parent
-	justRemoved := p.RemovedAt.IsZero()
+	justRemoved := !p.removed()
 	e.removeJob(p)
 	e.health.withdrawFromAlerts(p)
 	switch {
@@ -220,7 +220,7 @@ func (e *editor) removePartition(p *job) {
 			p.partition.nodeLeft.init(forLeftNode, p, 0)
 		}
 		e.awaitLeftNode(p)
-	case justRemoved && p.Queued > 0 && p.Paging == nil:
+	case justRemoved && p.Queued > 0 && p.extra().Paging == nil:
 		e.emit(event.SchedulerWarning, p.Key, "").Note = fmt.Sprintf("the partition %q of %s was removed, which leaves %s that cannot run; put it back, or cancel them",
 			p.partition.name, parent.Key, model.Plural(p.Queued, "queued request"))
 	}
@@ -228,7 +228,7 @@ func (e *editor) removePartition(p *job) {
 
 // awaitLeftNode sets the timer that ends the requests and retries of a partition whose node has left.
 func (e *editor) awaitLeftNode(p *job) {
-	e.timers.sleepUntil(p.partition.nodeLeft, cursor.Earlier(p.RemovedAt, e.Now).Add(e.Config.Scheduler.MisfireThreshold))
+	e.timers.sleepUntil(p.partition.nodeLeft, cursor.Earlier(p.extra().RemovedAt, e.Now).Add(e.Config.Scheduler.MisfireThreshold))
 }
 
 // followMembers adds and removes the partitions of the each_node jobs, after the cluster's members have changed.
@@ -267,13 +267,13 @@ func (e *editor) alignNewTrigger(t *trigger) {
 		return
 	}
 	if own := t.takeOverFromJob(); own != nil {
-		t.job.triggers.update(t, func() { t.ContinueFrom(&own.Position) })
+		t.job.triggers.update(t, func() { t.ContinueFrom(&own.Cursor) })
 		return
 	}
 	for p := range parent.partitionsInMemory() {
 		// A job that has just lost its last node has only removed partitions.
-		if sibling := p.triggerLike(t); sibling != nil && (!sibling.Removed() || sibling.RemovedAt.Equal(e.Now)) {
-			t.AlignWith(&sibling.Position)
+		if sibling := p.triggerLike(t); sibling != nil && (!sibling.Removed() || sibling.Extra().RemovedAt.Equal(e.Now)) {
+			t.AlignWith(&sibling.Cursor)
 			return
 		}
 	}
@@ -304,7 +304,7 @@ func (e *editor) dropOwnTrigger(t *trigger) {
 		return
 	}
 	if !t.handedOver {
-		t.SkipRemovedThrough(cursor.JustBefore(cursor.EarliestSet(e.Now, t.RemovedAt)))
+		t.SkipRemovedThrough(cursor.JustBefore(cursor.EarliestSet(e.Now, t.Extra().RemovedAt)))
 	}
 	e.triggers.forget(t)
 }

@@ -52,10 +52,10 @@ func (h *healthTracker) recordPartitionOutcome(r *run) {
 		parent.Failing = false // The job itself fails only for a refused request, and has no runs that could end that.
 	}
 	rows := parent.rows
-	rows.Last = model.PartitionOutcome{Outcome: p.Last, Partition: p.partitionName()}
+	rows.Last = model.PartitionOutcome{Outcome: p.lastOutcome(), Partition: p.partitionName()}
 	switch {
 	case p.Failing:
-		view := model.JobView{JobRecord: p.JobRecord}
+		view := model.JobView{JobRecord: p.record()}
 		rows.LastFailure.Outcome, _ = view.LastOutcome()
 		rows.LastFailure.Partition = p.partitionName()
 	case rows.LastFailure.Partition == p.partitionName():
@@ -73,20 +73,20 @@ func (h *healthTracker) recordPartitionOutcome(r *run) {
 func (h *healthTracker) noteActivity(r *run) {
 	p := r.job
 	var activity model.PartitionActivity
-	if p.Activity != nil {
-		activity = *p.Activity
+	if p.extra().Activity != nil {
+		activity = *p.extra().Activity
 	}
 	wasIdle := activity.Idle
 	activity.At = h.Now
 	activity.Trigger = r.record.Trigger
 	activity.NextAt = cursor.Later(activity.NextAt, r.detail.NextAt)
 	activity.Idle = false
-	p.Activity = &activity
+	p.editExtra().Activity = &activity
 	if !wasIdle || !p.active() {
 		return
 	}
-	if !p.ExpectedSince.IsZero() {
-		p.ExpectedSince = h.Now
+	if !p.health().ExpectedSince.IsZero() {
+		p.editHealth().ExpectedSince = h.Now
 	}
 	h.rebuildTriggerHealth(p)
 	h.armDeadline(p)
@@ -94,15 +94,15 @@ func (h *healthTracker) noteActivity(r *run) {
 
 // markIdle makes a partition stop counting towards its job's health.
 func (h *healthTracker) markIdle(p *job) {
-	if p.Activity == nil || p.Activity.Idle {
+	if p.extra().Activity == nil || p.extra().Activity.Idle {
 		return
 	}
-	p.Activity = new(*p.Activity)
-	p.Activity.Idle = true
+	p.editExtra().Activity = new(*p.extra().Activity)
+	p.editExtra().Activity.Idle = true
 	h.withdrawFromAlerts(p)
 	p.Failing = false
 	p.Overdue = false
-	p.TriggerHealth = nil
+	p.editHealth().TriggerHealth = nil
 	h.armDeadline(p)
 	h.saveJob(p)
 }
@@ -144,7 +144,7 @@ func (h *healthTracker) continuesLargeAlert(j *job, alert *model.PartitionAlert,
 	if alert.Event != nil || e.ScheduledAt.After(alert.RaisedAt) || h.Now.Sub(alert.LastAt).Abs() > minAlertInterval {
 		return false
 	}
-	return slices.ContainsFunc(j.Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == e.Kind && a.Event.Count > maxPartitionsInNote })
+	return slices.ContainsFunc(j.health().Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == e.Kind && a.Event.Count > maxPartitionsInNote })
 }
 
 // partitionAlert returns the job's item for that kind of event, for the caller to change.
@@ -187,7 +187,7 @@ func (h *healthTracker) withdrawFromAlerts(p *job) {
 // unhealthyCount returns how many of the job's partitions have the condition that the kind of event reports.
 func (j *job) unhealthyCount(kind event.Kind) int64 {
 	totals := &j.rowsOrEmpty().allPartitions
-	count, own := totals.Stuck, j.Blocking.Stuck
+	count, own := totals.Stuck, j.health().Blocking.Stuck
 	switch kind {
 	case event.JobFailing:
 		count, own = totals.Failing, j.Failing
@@ -209,7 +209,7 @@ func (j *job) otherPartitionsFailing() bool {
 var partitionAlertKinds = []event.Kind{event.JobFailing, event.JobOverdue, event.JobStuck}
 
 func (j *job) hasOpenAlert(kind event.Kind) bool {
-	return slices.ContainsFunc(j.Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == kind })
+	return slices.ContainsFunc(j.health().Alerts, func(a model.OpenAlert) bool { return a.Event.Kind == kind })
 }
 
 func (j *job) hasCollected(kind event.Kind) bool {
@@ -284,7 +284,7 @@ func (h *healthTracker) updatePartitionAlerts(j *job) {
 // unhealthyNames returns the first few unhealthy partitions that are in memory.
 func (j *job) unhealthyNames() (names []string) {
 	for p := range j.partitionsInMemory() {
-		if p.Unhealthy() && len(names) < maxNamedPartitions {
+		if len(names) < maxNamedPartitions && new(p.record()).Unhealthy() {
 			names = append(names, p.partition.name)
 		}
 	}
@@ -342,7 +342,7 @@ func describePartitions(e *event.Event, jobIsBusy bool) string {
 // closePartitionAlerts raises job.healthy for each key that the job's open alerts have.
 func (h *healthTracker) closePartitionAlerts(j *job) {
 	var closed []string
-	for _, alert := range j.Alerts {
+	for _, alert := range j.health().Alerts {
 		if key := alert.Event.HealthKey; alert.Event.Kind.Lasts() && !slices.Contains(closed, key) {
 			closed = append(closed, key)
 			e := h.emit(event.JobHealthy, j.Key, alert.Trigger)

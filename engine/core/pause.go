@@ -188,9 +188,9 @@ func (e *editor) noteTriggerPause(j *job, label string, paused bool) {
 func (e *editor) notePartitionPause(p *job, paused bool) {
 	parent := p.partition.parent
 	e.addPauseNote(e.emit(pauseEvent(paused), p.Key, ""), parent.Key+" ("+p.partition.name+")")
-	if !paused && p.Activity != nil {
-		p.Activity = new(*p.Activity)
-		p.Activity.ResumedAt = cursor.EarliestSet(e.Now, e.pauseEndedAt)
+	if !paused && p.extra().Activity != nil {
+		p.editExtra().Activity = new(*p.extra().Activity)
+		p.editExtra().Activity.ResumedAt = cursor.EarliestSet(e.Now, e.pauseEndedAt)
 	}
 	// Its added triggers and its requests may be waiting for a slot.
 	e.rearm(p)
@@ -199,15 +199,15 @@ func (e *editor) notePartitionPause(p *job, paused bool) {
 
 // endExpiredTriggerPauses is like endExpiredPauses for the pauses of a paged trigger.
 func (e *editor) endExpiredTriggerPauses(t *trigger) {
-	for end := firstPauseEnd(t.Pauses); !end.IsZero() && !end.After(e.Now); end = firstPauseEnd(t.Pauses) {
-		i := slices.IndexFunc(t.Pauses, func(p model.Pause) bool { return p.Until.Equal(end) })
-		t.Pauses = endPause(slices.Clone(t.Pauses), i)
+	for end := firstPauseEnd(t.Extra().Pauses); !end.IsZero() && !end.After(e.Now); end = firstPauseEnd(t.Extra().Pauses) {
+		i := slices.IndexFunc(t.Extra().Pauses, func(p model.Pause) bool { return p.Until.Equal(end) })
+		t.EditExtra().Pauses = endPause(slices.Clone(t.Extra().Pauses), i)
 		t.SavePosition()
-		if t.Pauses == nil && !t.Removed() {
+		if t.Extra().Pauses == nil && !t.Removed() {
 			t.Skip(cursor.JustBefore(end), event.ReasonPaused)
 			t.EndWait()
 			e.triggers.resetTimer(t)
-			e.emit(event.JobResumed, t.Job, t.Name).Note = t.Job + ":" + t.Name + pauseEndedNote
+			e.emit(event.JobResumed, t.Job, t.Name()).Note = t.Job + ":" + t.Name() + pauseEndedNote
 		}
 	}
 }
@@ -222,7 +222,7 @@ func (e *editor) endExpiredPauses() {
 	e.pauseNote = pauseEndedNote
 	for hasEnded(e.jobs.nextPauseEnd()) {
 		j := e.jobs.pauseEnds.pop()
-		expired := slices.DeleteFunc(slices.Clone(j.Pauses), func(p model.Pause) bool { return !hasEnded(p.Until) })
+		expired := slices.DeleteFunc(slices.Clone(j.extra().Pauses), func(p model.Pause) bool { return !hasEnded(p.Until) })
 		slices.SortStableFunc(expired, func(a, b model.Pause) int { return a.Until.Compare(b.Until) })
 		for _, pause := range expired {
 			pauses := j.pausesOf(pause.Trigger)

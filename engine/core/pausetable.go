@@ -23,29 +23,29 @@ type pauseDetails struct {
 // pausesOf returns a copy of the pauses that commands have set on the job or on one of its triggers.
 func (j *job) pausesOf(label string) []model.Pause {
 	if t := j.pagedTrigger(label); t != nil {
-		return slices.Clone(t.Pauses)
+		return slices.Clone(t.Extra().Pauses)
 	}
-	if j.pauses != nil && len(j.pauses.byLabel[label]) > 0 {
-		return slices.Clone(j.pauses.byLabel[label])
+	if j.extra().pauses != nil && len(j.extra().pauses.byLabel[label]) > 0 {
+		return slices.Clone(j.extra().pauses.byLabel[label])
 	}
-	if label == wholeJob && j.PausedByHand || j.pausedTriggers[label] {
+	if label == wholeJob && j.PausedByHand || j.extra().pausedTriggers[label] {
 		return []model.Pause{{Trigger: label}}
 	}
 	return nil
 }
 
 func (j *job) pauseDetails() *pauseDetails {
-	if j.pauses == nil {
-		j.pauses = &pauseDetails{byLabel: map[string][]model.Pause{}, firstEnd: handle[*job]{item: j}}
+	if j.extra().pauses == nil {
+		j.editExtra().pauses = &pauseDetails{byLabel: map[string][]model.Pause{}, firstEnd: handle[*job]{item: j}}
 	}
-	return j.pauses
+	return j.extra().pauses
 }
 
 func (t *jobTable) loadPauses(j *job) {
-	for _, label := range j.PausedTriggers {
+	for _, label := range j.extra().PausedTriggers {
 		t.addPausedTrigger(j, label)
 	}
-	for _, pause := range j.Pauses {
+	for _, pause := range j.extra().Pauses {
 		details := j.pauseDetails()
 		details.byLabel[pause.Trigger] = append(details.byLabel[pause.Trigger], pause)
 	}
@@ -58,7 +58,7 @@ func (t *jobTable) setPauses(j *job, label string, pauses []model.Pause) bool {
 		return false
 	}
 	if trigger := j.pagedTrigger(label); trigger != nil {
-		trigger.Pauses = pauses
+		trigger.EditExtra().Pauses = pauses
 		trigger.SavePosition()
 		return true
 	}
@@ -69,15 +69,15 @@ func (t *jobTable) setPauses(j *job, label string, pauses []model.Pause) bool {
 	case paused:
 		t.addPausedTrigger(j, label)
 	default:
-		delete(j.pausedTriggers, label)
-		if len(j.pausedTriggers) == 0 {
+		delete(j.extra().pausedTriggers, label)
+		if len(j.extra().pausedTriggers) == 0 {
 			t.withPausedTriggers.remove(j)
 		}
 	}
 	if hasDetails := paused && !slices.Equal(pauses, []model.Pause{{Trigger: label}}); hasDetails {
 		j.pauseDetails().byLabel[label] = pauses
-	} else if j.pauses != nil {
-		delete(j.pauses.byLabel, label)
+	} else if j.extra().pauses != nil {
+		delete(j.extra().pauses.byLabel, label)
 	}
 	j.pausesChanged = true
 	t.saveJob(j)
@@ -85,11 +85,11 @@ func (t *jobTable) setPauses(j *job, label string, pauses []model.Pause) bool {
 }
 
 func (t *jobTable) addPausedTrigger(j *job, label string) {
-	if len(j.pausedTriggers) == 0 {
-		j.pausedTriggers = map[string]bool{}
+	if len(j.extra().pausedTriggers) == 0 {
+		j.editExtra().pausedTriggers = map[string]bool{}
 		t.withPausedTriggers.add(j)
 	}
-	j.pausedTriggers[label] = true
+	j.extra().pausedTriggers[label] = true
 }
 
 // movePauses moves pauses to another job or label, after a rename. The pauses that are already there are kept.
@@ -114,26 +114,30 @@ func (t *jobTable) reindexPausesIfChanged(j *job) {
 		return
 	}
 	j.pausesChanged = false
-	j.PausedTriggers = slices.Sorted(maps.Keys(j.pausedTriggers))
-	j.Pauses = nil
-	if j.pauses == nil {
+	extra := j.extraFields
+	if extra == nil {
+		return // Only PausedByHand has changed.
+	}
+	extra.PausedTriggers = slices.Sorted(maps.Keys(extra.pausedTriggers))
+	extra.Pauses = nil
+	if extra.pauses == nil {
 		return
 	}
-	for _, label := range slices.Sorted(maps.Keys(j.pauses.byLabel)) {
-		j.Pauses = append(j.Pauses, j.pauses.byLabel[label]...)
+	for _, label := range slices.Sorted(maps.Keys(extra.pauses.byLabel)) {
+		extra.Pauses = append(extra.Pauses, extra.pauses.byLabel[label]...)
 	}
 	t.indexPauseEnd(j)
 }
 
 // indexPauseEnd updates the job's entry in pauseEnds.
 func (t *jobTable) indexPauseEnd(j *job) {
-	if j.pauses == nil {
+	if j.extra().pauses == nil {
 		return
 	}
-	if first := firstPauseEnd(j.Pauses); first.IsZero() || j.forgotten {
-		j.pauses.firstEnd.remove()
+	if first := firstPauseEnd(j.extra().Pauses); first.IsZero() || j.forgotten {
+		j.extra().pauses.firstEnd.remove()
 	} else {
-		t.pauseEnds.put(&j.pauses.firstEnd, rank{at: first.UnixMilli(), tieBreak: int64(j.Digest >> 1)})
+		t.pauseEnds.put(&j.editExtra().pauses.firstEnd, rank{at: first.UnixMilli(), tieBreak: int64(j.Digest >> 1)})
 	}
 }
 
@@ -156,10 +160,10 @@ func (t *jobTable) nextPauseEnd() time.Time {
 // rewindPauses is called after the clock has jumped back. No timed pause of the job may then have more than its
 // length left.
 func (t *jobTable) rewindPauses(j *job) {
-	if j.pauses == nil {
+	if j.extra().pauses == nil {
 		return
 	}
-	for label := range j.pauses.byLabel {
+	for label := range j.extra().pauses.byLabel {
 		pauses := j.pausesOf(label)
 		for i := range pauses {
 			pauses[i].Until = cursor.Earlier(pauses[i].Until, t.Now.Add(pauses[i].Length))

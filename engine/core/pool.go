@@ -221,7 +221,7 @@ func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member)
 }
 
 func (t *poolTable) canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
-	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0 || j.def.ReadsResults || j.partition != nil) {
+	if m.OldRelease && (len(j.health().TriggerHealth) > 0 || len(j.def.Watches) > 0 || j.def.ReadsResults || j.partition != nil) {
 		return false
 	}
 	if node := j.requiredNode(); node != "" && m.Node != node {

@@ -74,9 +74,9 @@ func (r *reader) answer(q *model.Query) model.Answer {
 		a.Refusal = refusalOf(r.checkRerun(q.Check))
 	case q.Check != nil:
 		a.Refusal = refusalOf(r.editor.checkFromRun(q.Check))
-	case q.Partition != "" && named != nil && named.RenamedTo == "":
+	case q.Partition != "" && named != nil && named.extra().RenamedTo == "":
 		r.answerPartition(named, q, &a)
-	case !q.List && named != nil && named.RenamedTo == "":
+	case !q.List && named != nil && named.extra().RenamedTo == "":
 		a.Jobs = []model.JobView{r.viewSingleJob(named, q)}
 	case !q.List && q.Job != "" && !strings.ContainsAny(q.Job, "*?["):
 		a.Refusal = refusalOf(r.jobs.notFound(q.Job))
@@ -231,7 +231,7 @@ func (r *reader) overview() *model.Overview {
 
 // appendStuckRun appends the stuck run of a job or partition, if it has one and the list has room.
 func (r *reader) appendStuckRun(list []model.Run, j *job) []model.Run {
-	if run := r.runs.byID[j.Blocking.Run]; run != nil && j.Blocking.Stuck && len(list) < maxOverviewItems {
+	if run := r.runs.byID[j.health().Blocking.Run]; run != nil && j.health().Blocking.Stuck && len(list) < maxOverviewItems {
 		return append(list, run.record)
 	}
 	return list

@@ -30,12 +30,12 @@ func (e *editor) refreshAddedJob(j *job) {
 		e.defineJob(j, def)
 		return
 	}
-	if j.compileError == "" {
+	if j.extra().compileError == "" {
 		report := e.emit(event.SchedulerError, j.Key, "")
 		report.Note = j.Key + ", which was added at run time, cannot run with this config"
 		report.Error = err.Error()
 	}
-	j.compileError = err.Error()
+	j.editExtra().compileError = err.Error()
 	e.removeJob(j)
 }
 
@@ -65,7 +65,7 @@ func (e *editor) recompileTrigger(t *trigger) *trigger {
 		e.orphanTrigger(t, err)
 		return t
 	}
-	t.compileError = ""
+	t.clearCompileError()
 	if def.Schedule.Key() == t.Schedule {
 		e.redefineTrigger(t, def)
 	} else {
@@ -111,8 +111,8 @@ func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, 
 	if old != nil {
 		position.LastRun = old.LastRun
 		position.SpreadByName = old.SpreadByName
-		pauses = j.pausesOf(old.Name)
-		e.jobs.setPauses(j, old.Name, nil)
+		pauses = j.pausesOf(old.Name())
+		e.jobs.setPauses(j, old.Name(), nil)
 		e.deleteTrigger(old)
 	}
 	// An `at: startup` trigger must be in memory when the engine starts.
@@ -121,8 +121,8 @@ func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, 
 		e.rows.prepareFirst(j)
 	}
 	t := e.newTrigger(j, def, position)
-	e.jobs.setPauses(j, t.Name, pauses)
-	t.SchedulePastTimes(j.ForgottenUntil, position.LastRun)
+	e.jobs.setPauses(j, t.Name(), pauses)
+	t.SchedulePastTimes(j.extra().ForgottenUntil, position.LastRun)
 	if old != nil {
 		e.triggers.awaitReplacedRun(t)
 	}
@@ -132,14 +132,14 @@ func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, 
 }
 
 func (e *editor) orphanTrigger(t *trigger, cause error) {
-	reported := t.compileError != ""
-	t.compileError = cause.Error()
+	reported := t.Extra().CompileError != ""
+	t.EditExtra().CompileError = cause.Error()
 	e.removeTrigger(t)
 	if reported || !t.orphaned() {
 		return
 	}
 	if t.paged() {
-		t.job.rows.OrphanCause = t.compileError
+		t.job.rows.OrphanCause = t.Extra().CompileError
 		if t.job.rows.Triggers.Orphaned > 0 {
 			return // A scan finds them a page at a time, and only the first page is reported.
 		}
@@ -156,9 +156,9 @@ func (e *editor) reportNewOrphans() {
 		return
 	}
 	first := e.newOrphans[0]
-	report := e.emit(event.SchedulerError, first.Job, first.Name)
+	report := e.emit(event.SchedulerError, first.Job, first.Name())
 	report.Count = int64(len(e.newOrphans))
-	report.Note = fmt.Sprintf("%s of %s cannot run with this config, such as %q", model.Plural(report.Count, "added trigger"), first.Job, first.Name)
-	report.Error = first.compileError
+	report.Note = fmt.Sprintf("%s of %s cannot run with this config, such as %q", model.Plural(report.Count, "added trigger"), first.Job, first.Name())
+	report.Error = first.Extra().CompileError
 	e.newOrphans = nil
 }

@@ -26,7 +26,12 @@ type reloader struct {
 	// key order, and scannedThrough is the last job key that it visited.
 	scanning       bool
 	scannedThrough string
+	// possibleCopies are the active config's jobs that adoptCopies has not visited yet.
+	possibleCopies []*config.Job
 }
+
+// maxCopiesPerStep limits the jobs that adoptCopies visits in one step.
+const maxCopiesPerStep = 2000
 
 // update applies a step's new config, if it has one, and continues to recompile stale added jobs and triggers.
 func (r *reloader) update(cfg *config.Config, booting bool) {
@@ -34,7 +39,7 @@ func (r *reloader) update(cfg *config.Config, booting bool) {
 	if r.Config != nil {
 		r.previous = nil
 	}
-	if next == nil && !r.recompiling() {
+	if next == nil && !r.hasWork() {
 		return
 	}
 	if next != nil {
@@ -42,14 +47,17 @@ func (r *reloader) update(cfg *config.Config, booting bool) {
 	}
 	r.compileStaleTriggers()
 	r.compileStaleJobs()
+	r.adoptCopies()
 	r.endEdit()
 	if cfg != nil {
 		r.emitLoaded(booting)
 	}
 }
 
-// recompiling reports whether stale jobs or triggers remain for the next step to compile.
-func (r *reloader) recompiling() bool { return r.scanning || len(r.staleTriggers) > 0 }
+// hasWork reports whether the next step must continue the work of a reload.
+func (r *reloader) hasWork() bool {
+	return r.scanning || len(r.staleTriggers) > 0 || len(r.possibleCopies) > 0
+}
 
 func (r *reloader) apply(cfg *config.Config, booting bool) {
 	diff := config.Compare(r.Config, cfg)
@@ -58,6 +66,9 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 	r.startup = booting && !r.Takeover
 	r.Config = cfg
 	r.pending = nil
+	if diff.HasCopies || len(r.possibleCopies) > 0 {
+		r.possibleCopies = cfg.Jobs
+	}
 	r.limits.configure()
 	audit := editAudit{step: r.step, previous: r.previous, isFirstLoad: r.Ledger.Commit == 0}
 	audit.settings()
@@ -130,6 +141,36 @@ func (r *reloader) compileStaleJobs() {
 			r.defineJob(j, r.Config.Job(j.Key))
 		}
 	}
+}
+
+// adoptCopies gives unchanged jobs the active config's copies of their definitions. Otherwise both the old and the new
+// copies would stay in memory.
+func (r *reloader) adoptCopies() {
+	count := min(len(r.possibleCopies), maxCopiesPerStep)
+	for _, def := range r.possibleCopies[:count] {
+		if j := r.jobs.byKey[def.Key]; j.def != def && j.rows == nil && def.IsCopyOf(j.def) {
+			r.adoptCopy(j, def)
+		}
+	}
+	r.possibleCopies = r.possibleCopies[count:]
+	if len(r.possibleCopies) == 0 {
+		r.possibleCopies = nil // An empty slice would keep the list in memory.
+	}
+}
+
+func (r *reloader) adoptCopy(j *job, def *config.Job) {
+	next := 0
+	for t := range j.triggers.all() {
+		// After an edit, the job's triggers may be in a different order. Some then keep their old definitions.
+		if next < len(def.Triggers) && t.Def == j.def.Triggers[next] {
+			t.Def = def.Triggers[next]
+			next++
+		}
+	}
+	if g := r.limits.groups.of(j); g != nil && g.firstDef == j.def {
+		g.firstDef = def
+	}
+	j.def = def
 }
 
 func (r *reloader) emitLoaded(booting bool) {

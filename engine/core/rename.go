@@ -24,7 +24,7 @@ type renamer struct {
 // load links a stored former key to the job that was renamed. Call it after all jobs are in the job table.
 func (r *renamer) load(record *model.JobRecord) {
 	if to := r.jobs.named(record.RenamedTo); to != nil {
-		to.formerKeys = append(to.formerKeys, record.Key)
+		to.editExtra().formerKeys = append(to.extra().formerKeys, record.Key)
 	}
 	if record.Moving {
 		r.moving.add(r.jobs.byKey[record.Key])
@@ -56,7 +56,7 @@ func (r *renamer) applyRenames(changed []*config.Job) []*config.Job {
 // also renames that job back.
 func (r *renamer) renameTo(def *config.Job) {
 	own := r.jobs.byKey[def.Key]
-	reverted := own != nil && own.RenamedTo != ""
+	reverted := own != nil && own.extra().RenamedTo != ""
 	if len(def.RenamedFrom) == 0 && !reverted {
 		return
 	}
@@ -70,7 +70,7 @@ func (r *renamer) renameTo(def *config.Job) {
 	for _, key := range sources {
 		from := r.jobs.byKey[key]
 		claimant := r.Config.Renamed(key)
-		if from != nil && from.RenamedTo == "" && r.Config.Job(key) == nil && (claimant == nil || claimant == def) {
+		if from != nil && from.extra().RenamedTo == "" && r.Config.Job(key) == nil && (claimant == nil || claimant == def) {
 			r.rename(from, r.jobs.getOrAdd(def.Key))
 		}
 	}
@@ -80,18 +80,18 @@ func (r *renamer) renameTo(def *config.Job) {
 func (r *renamer) reuseKey(former *job) {
 	r.unlinkFormerKey(former)
 	r.moving.remove(former)
-	former.JobRecord = model.JobRecord{Key: former.Key, Queued: former.Queued, Paging: former.Paging}
+	former.setRecord(&model.JobRecord{Key: former.Key, Queued: former.Queued, Paging: former.extra().Paging})
 	r.saveJob(former)
 	for p := range former.partitionsInMemory() {
-		if p.RenamedTo != "" {
+		if p.extra().RenamedTo != "" {
 			r.reuseKey(p)
 		}
 	}
 }
 
 func (r *renamer) unlinkFormerKey(former *job) {
-	if to := r.jobs.byKey[former.RenamedTo]; to != nil {
-		to.formerKeys = slices.DeleteFunc(to.formerKeys, func(key string) bool { return key == former.Key })
+	if to := r.jobs.byKey[former.extra().RenamedTo]; to != nil {
+		to.editExtra().formerKeys = slices.DeleteFunc(to.extra().formerKeys, func(key string) bool { return key == former.Key })
 	}
 }
 
@@ -101,7 +101,7 @@ func (r *renamer) rename(from, to *job) {
 	newer, older := orderByAge(from, to)
 	if e := r.changes.add(event.JobChanged, to.Key, ""); e != nil {
 		e.Note = from.Key + " was renamed to " + to.Key
-		if newer.userState != nil && older.userState != nil {
+		if newer.extra().userState != nil && older.extra().userState != nil {
 			e.Note += "; both had a state, and that of " + newer.Key + " is kept"
 		}
 	}
@@ -122,7 +122,7 @@ func (r *renamer) rename(from, to *job) {
 
 // orderByAge says which of two jobs that are merged was in use more recently.
 func orderByAge(from, to *job) (newer, older *job) {
-	fromOutlivedTo := !to.RemovedAt.IsZero() && (from.RemovedAt.IsZero() || from.RemovedAt.After(to.RemovedAt))
+	fromOutlivedTo := to.removed() && (!from.removed() || from.extra().RemovedAt.After(to.extra().RemovedAt))
 	if to.Digest == 0 || fromOutlivedTo {
 		return from, to
 	}
@@ -160,7 +160,7 @@ func (r *renamer) moveRows(from, to, newer *job) {
 // movePartition merges a partition of a former key into the partition with the same name under the job's current key.
 // It stays in memory until its queued requests have been moved.
 func (r *renamer) movePartition(from, parent *job) {
-	if from.RenamedTo != "" {
+	if from.extra().RenamedTo != "" {
 		return
 	}
 	to := r.jobs.getOrAdd(model.PartitionKey(parent.Key, from.partition.name))
@@ -173,7 +173,7 @@ func (r *renamer) movePartition(from, parent *job) {
 		r.jobs.markPending(to)
 	}
 	from.def = nil
-	from.JobRecord = model.JobRecord{Key: from.Key, Queued: from.Queued, RemovedAt: r.Now, RenamedTo: to.Key, Moving: from.Queued > 0}
+	from.setRecord(&model.JobRecord{Key: from.Key, Queued: from.Queued, RemovedAt: r.Now, RenamedTo: to.Key, Moving: from.Queued > 0})
 	r.rearm(from)
 	r.saveJob(from)
 	r.moving.set(from, from.Moving)
@@ -205,14 +205,14 @@ func (r *renamer) movingPartitions() (count int) {
 
 func (r *renamer) makeFormerKey(from, to *job) {
 	from.def = nil
-	from.JobRecord = model.JobRecord{Key: from.Key, Digest: from.Digest, Queued: from.Queued, RemovedAt: r.Now, Moving: true}
-	for _, key := range append(from.formerKeys, from.Key) {
+	from.setRecord(&model.JobRecord{Key: from.Key, Digest: from.Digest, Queued: from.Queued, RemovedAt: r.Now, Moving: true})
+	for _, key := range append(from.extra().formerKeys, from.Key) {
 		former := r.jobs.byKey[key]
-		former.RenamedTo = to.Key
-		to.formerKeys = append(to.formerKeys, key)
+		former.editExtra().RenamedTo = to.Key
+		to.editExtra().formerKeys = append(to.extra().formerKeys, key)
 		r.saveJob(former)
 	}
-	from.formerKeys = nil
+	from.editExtra().formerKeys = nil
 	r.rearm(from)
 	r.jobs.expiring.add(from)
 	r.moving.add(from)
@@ -223,9 +223,9 @@ func (r *renamer) forgetDuplicateTriggers(older, newer *job) {
 	type identity struct{ name, schedule, calendar string }
 	identify := func(t *trigger) identity {
 		if t.Added != nil {
-			return identity{name: t.Name}
+			return identity{name: t.Name()}
 		}
-		return identity{t.Name, t.Schedule, t.Calendar}
+		return identity{t.Name(), t.Schedule, t.Extra().Calendar}
 	}
 	inNewer := map[identity]bool{}
 	for t := range newer.triggers.all() {
@@ -243,7 +243,7 @@ func (r *renamer) forgetDuplicate(t *trigger) {
 		return
 	}
 	if !t.Removed() {
-		t.RemovedAt = r.Now
+		t.EditExtra().RemovedAt = r.Now
 	}
 	r.triggers.forget(t)
 }
@@ -251,25 +251,25 @@ func (r *renamer) forgetDuplicate(t *trigger) {
 // mergeRecords stores the newer job's health and state under the new key. A pause on either job, or on one of its
 // triggers, is kept.
 func (r *renamer) mergeRecords(from, to, newer, older *job) {
-	merged, state := newer.JobRecord, newer.userState
-	if state == nil && older.userState != nil {
-		state = older.userState
-		merged.StateVersion = older.StateVersion
+	merged, state := newer.record(), newer.extra().userState
+	if state == nil && older.extra().userState != nil {
+		state = older.extra().userState
+		merged.StateVersion = older.extra().StateVersion
 	}
 	if merged.LastSuccess.IsZero() {
 		merged.LastSuccess = older.LastSuccess
 	}
 	merged.PausedByHand = to.PausedByHand
-	merged.ForgottenUntil = cursor.Later(merged.ForgottenUntil, older.ForgottenUntil)
+	merged.ForgottenUntil = cursor.Later(merged.ForgottenUntil, older.extra().ForgottenUntil)
 	merged.Key = to.Key
 	merged.Queued = to.Queued
-	merged.PausedTriggers = to.PausedTriggers
-	merged.Pauses = to.Pauses
+	merged.PausedTriggers = to.extra().PausedTriggers
+	merged.Pauses = to.extra().Pauses
 
-	to.JobRecord = merged
+	to.setRecord(&merged)
 	to.def = nil // The reload defines it again.
 	r.jobs.movePauses(from, wholeJob, to, wholeJob)
-	for label := range from.pausedTriggers {
+	for label := range from.extra().pausedTriggers {
 		r.jobs.movePauses(from, label, to, label)
 	}
 	r.saveUserState(from, nil)
@@ -293,7 +293,7 @@ func (r *renamer) moveTriggers(from, to *job) {
 // label, and an unnamed `after` trigger's label contains the key of the job that it follows.
 func (r *renamer) relabelPausedFollowers(oldKey, newKey string) {
 	for _, j := range slices.Collect(r.jobs.withPausedTriggers.all()) {
-		for _, label := range slices.Collect(maps.Keys(j.pausedTriggers)) {
+		for _, label := range slices.Collect(maps.Keys(j.extra().pausedTriggers)) {
 			if rest, found := strings.CutPrefix(label+" ", "after "+oldKey+" "); found {
 				r.jobs.movePauses(j, label, j, strings.TrimSpace("after "+newKey+" "+rest))
 			}
@@ -303,5 +303,5 @@ func (r *renamer) relabelPausedFollowers(oldKey, newKey string) {
 
 // keepsFormerKey reports whether j is the record of a former key that cannot be deleted yet.
 func (r *renamer) keepsFormerKey(j *job, horizon time.Time) bool {
-	return j.RenamedTo != "" && (j.Moving || !j.RemovedAt.Before(horizon) || r.Config.Renamed(j.Key) != nil)
+	return j.extra().RenamedTo != "" && (j.Moving || !j.extra().RemovedAt.Before(horizon) || r.Config.Renamed(j.Key) != nil)
 }

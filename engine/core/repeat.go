@@ -99,7 +99,7 @@ func (r *repeater) repeatFirst(q *repeatQueue) {
 	if i < 0 || at.After(r.Now) {
 		return
 	}
-	alert := owner.Alerts[i]
+	alert := owner.health().Alerts[i]
 	delivery := alert.DeliveryBy(q.listener.Key)
 	e := new(*alert.Event)
 	if delivery.Failures == 0 {
@@ -147,7 +147,7 @@ func (r *repeater) nextWake() (wake time.Time) {
 
 // backoffEnd returns the time until which a failing listener gets no repeat, or zero.
 func (q *repeatQueue) backoffEnd() time.Time {
-	failed := q.listener.FailedDeliveries
+	failed := q.listener.extra().FailedDeliveries
 	if failed.Count == 0 {
 		return time.Time{}
 	}
@@ -187,8 +187,8 @@ func (r *repeater) dueAt(q *repeatQueue, owner *job, a *model.OpenAlert) time.Ti
 // there is none.
 func (r *repeater) firstDue(q *repeatQueue, owner *job) (index int, first time.Time) {
 	index = -1
-	for i := range owner.Alerts {
-		if at := r.dueAt(q, owner, &owner.Alerts[i]); !at.IsZero() && (index < 0 || at.Before(first)) {
+	for i := range owner.health().Alerts {
+		if at := r.dueAt(q, owner, &owner.health().Alerts[i]); !at.IsZero() && (index < 0 || at.Before(first)) {
 			index = i
 			first = at
 		}
@@ -198,21 +198,21 @@ func (r *repeater) firstDue(q *repeatQueue, owner *job) (index int, first time.T
 
 // reindex updates the queues and the counters for a job whose record may have changed.
 func (r *repeater) reindex(j *job) {
-	if len(j.Alerts) == 0 && !j.ownsAlerts {
+	if len(j.health().Alerts) == 0 && !j.health().ownsAlerts {
 		return
 	}
 	if !j.forgotten {
 		r.deleteAlerts(j, func(a model.OpenAlert) bool { return r.obsolete(j, &a) })
 	}
-	j.ownsAlerts = len(j.Alerts) > 0 && !j.forgotten
-	r.owners.set(j, j.ownsAlerts)
+	j.editHealth().ownsAlerts = len(j.health().Alerts) > 0 && !j.forgotten
+	r.owners.set(j, j.health().ownsAlerts)
 	for _, q := range r.queues {
 		i, at := r.firstDue(q, j)
 		q.update(j, i >= 0, at)
 	}
 	count := len(r.undeliveredOf(j))
-	r.undelivered += count - j.undeliveredAlerts
-	j.undeliveredAlerts = count
+	r.undelivered += count - j.health().undeliveredAlerts
+	j.editHealth().undeliveredAlerts = count
 	r.withUndelivered.set(j, count > 0)
 }
 
@@ -246,8 +246,8 @@ func (q *repeatQueue) update(owner *job, isDue bool, at time.Time) {
 
 // undeliveredOf lists the owner's alerts that a listener has failed to deliver, and will get again.
 func (r *repeater) undeliveredOf(owner *job) (list []model.UndeliveredAlert) {
-	for i := range owner.Alerts {
-		a := &owner.Alerts[i]
+	for i := range owner.health().Alerts {
+		a := &owner.health().Alerts[i]
 		for _, q := range r.queues {
 			delivery := a.DeliveryBy(q.listener.Key)
 			if delivery.Failures == 0 {

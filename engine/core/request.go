@@ -124,7 +124,7 @@ func chooseTrigger(j *job, named string) (string, error) {
 	if named != "" {
 		return named, nil
 	}
-	if labels := j.NeedsTrigger; len(labels) > 0 {
+	if labels := j.extra().NeedsTrigger; len(labels) > 0 {
 		return "", model.Refuse(model.Invalid, "each trigger of %s has its own data, so name one, as in %q; its triggers are %s",
 			j.Key, j.Key+":"+labels[0], model.ListLabels(labels))
 	}
@@ -195,11 +195,13 @@ func (cs *commands) queueBackfill(j *job, c *model.Command) (reply model.Reply, 
 // acceptPlan makes the command's backfill or rerun the job's latest. It refuses
 // the command if another has been queued since the command was planned.
 func (s *step) acceptPlan(j *job, c *model.Command) error {
-	if c.Backfill != "" && j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill {
+	if c.Backfill != "" && j.extra().LastBackfill != c.Backfill && j.extra().LastBackfill != c.PreviousBackfill {
 		message := "another backfill or rerun of " + j.Key + " was queued at the same time; try again"
 		return &model.Refusal{Kind: model.Conflict, Stale: true, Message: message}
 	}
-	j.LastBackfill = cmp.Or(c.Backfill, j.LastBackfill)
+	if c.Backfill != "" {
+		j.editExtra().LastBackfill = c.Backfill
+	}
 	s.saveJob(j)
 	return nil
 }
@@ -212,7 +214,7 @@ func (cs *commands) queueFiles(j *job, c *model.Command) (model.Reply, error) {
 		return model.Reply{}, noSuchTrigger(j.Key, c.Trigger)
 	case len(cs.jobs.movingFrom(j)) > 0:
 		return model.Reply{}, model.Refuse(model.Conflict, "%s was renamed, and its seen files are still being moved", j.Key)
-	case len(c.Files) > 0 && j.pausedTriggers[watch.Label]:
+	case len(c.Files) > 0 && j.extra().pausedTriggers[watch.Label]:
 		return model.Reply{}, model.Refuse(model.Conflict, "%s:%s is paused", j.Key, watch.Label)
 	}
 	for _, file := range c.Files {

@@ -291,7 +291,7 @@ func (f *foundRecords) withKey(job, key string) (model.Run, bool) {
 func (f *foundRecords) newestWithKey(j *job, key string) (model.Run, bool) {
 	j = j.root()
 	newest, found := f.withKey(j.Key, key)
-	for _, former := range j.formerKeys {
+	for _, former := range j.extra().formerKeys {
 		if record, ok := f.withKey(former, key); ok && record.ID > newest.ID {
 			newest = record
 			found = true

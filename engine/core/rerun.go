@@ -98,7 +98,7 @@ func rerunRequest(j *job, c *model.Command, now time.Time) (label string, detail
 		detail.Priority = requested.Priority
 	case label != model.LabelManual && label != model.LabelTimer:
 		err = errTriggerGone(j, label)
-	case j.OnlyWatches || len(j.NeedsTrigger) > 0:
+	case j.OnlyWatches || len(j.extra().NeedsTrigger) > 0:
 		err = model.Refuse(model.Conflict, "it had no trigger, and each run of %s now needs one", j.Key)
 	}
 	if err != nil {
@@ -150,10 +150,10 @@ func (r *run) repairs(failure model.Outcome) bool {
 // cannotRepair reports whether the run's job or trigger is failing, and would stay so if the run succeeded.
 func (r *run) cannotRepair() bool {
 	j := r.job
-	if len(j.TriggerHealth) == 0 {
-		return j.Failing && !r.repairs(j.Last)
+	if len(j.health().TriggerHealth) == 0 {
+		return j.Failing && !r.repairs(j.lastOutcome())
 	}
-	entry := &j.TriggerHealth[r.healthIndex()]
+	entry := &j.health().TriggerHealth[r.healthIndex()]
 	return entry.Failing && !r.repairs(entry.Last)
 }
 

@@ -85,7 +85,7 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result, found *foundRecord
 	if r.stateSuperseded(result) {
 		result.State = nil
 	}
-	if result.State != nil && result.StateVersion != j.StateVersion {
+	if result.State != nil && result.StateVersion != j.extra().StateVersion {
 		return errStateConflict
 	}
 	for i := range result.Commands {
@@ -94,7 +94,7 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result, found *foundRecord
 		}
 	}
 	if result.State != nil {
-		j.StateVersion++
+		j.editExtra().StateVersion++
 		l.saveUserState(j, result.State)
 	}
 	for i := range result.Commands {

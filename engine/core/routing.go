@@ -139,10 +139,10 @@ func (qs *requestQueues) restoreFirstInputs(q *requestQueue, found *foundRecords
 // bindToPartition makes a due added trigger wait in its partition. It reports false if the trigger has been parked, or
 // is no longer due.
 func (d *dispatcher) bindToPartition(t *trigger) bool {
-	if t.Partition == "" || t.waiter.job != t.job || !t.job.active() {
+	if t.Extra().Partition == "" || t.waiter.job != t.job || !t.job.active() {
 		return true
 	}
-	p := d.rows.partition(t.job, t.Partition)
+	p := d.rows.partition(t.job, t.Extra().Partition)
 	if p == nil || p.partition.pending {
 		d.rows.hold(p)
 		d.rows.park(&t.waiter)
@@ -151,10 +151,10 @@ func (d *dispatcher) bindToPartition(t *trigger) bool {
 	t.waiter.stopWaiting()
 	t.waiter.job = p
 	p.partition.boundTriggers++
-	if p.Activity == nil || !t.missedTimesBefore(p.Activity.ResumedAt) {
+	if p.extra().Activity == nil || !t.missedTimesBefore(p.extra().Activity.ResumedAt) {
 		return true
 	}
-	t.skipPausedBefore(p.Activity.ResumedAt)
+	t.skipPausedBefore(p.extra().Activity.ResumedAt)
 	if t.Due() {
 		return true
 	}

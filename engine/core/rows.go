@@ -54,7 +54,7 @@ type jobRows struct {
 	representative *job
 
 	// assignedRuns counts the runs of the partitions that are assigned to a node.
-	assignedRuns int
+	assignedRuns int32
 	// withdrawnUnhealthy is the partition that last stopped counting while it was unhealthy. It is "" if another
 	// partition has recovered since.
 	withdrawnUnhealthy string
@@ -126,13 +126,13 @@ func (t *rowTable) prepareFirst(j *job) {
 
 // load restores the rows of a job that was read from the store.
 func (t *rowTable) load(j *job) {
-	if j.Rows == nil {
+	if j.extra().Rows == nil {
 		return
 	}
 	rows := t.of(j)
-	rows.JobRows = *j.Rows
+	rows.JobRows = *j.extra().Rows
 	t.scanning.set(j, rows.Scan.Kind != "")
-	runnable := j.RemovedAt.IsZero() || j.RenamedTo != ""
+	runnable := !j.removed() || j.extra().RenamedTo != ""
 	rows.triggerPager.start(t, rows.Triggers.Stored > 0, runnable)
 	rows.partitionPager.start(t, rows.Partitions.Paged > 0, runnable)
 }
@@ -170,7 +170,7 @@ func (t *rowTable) totals(j *job) (partitions model.PartitionTotals, triggers mo
 	}
 	partitions = j.rows.Partitions
 	triggers = j.rows.Triggers
-	for _, key := range j.formerKeys {
+	for _, key := range j.extra().formerKeys {
 		former := t.jobs.byKey[key].rowsOrEmpty()
 		partitions.Add(former.Partitions, 1)
 		triggers.Add(former.Triggers, 1)

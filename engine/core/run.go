@@ -48,7 +48,7 @@ type run struct {
 func (r *run) assigned() bool { return r.state.assigned() }
 
 func (r *run) ticket() model.Ticket {
-	return model.Ticket{Run: r.record.ID, Assignment: r.detail.Assignment, Epoch: r.detail.Epoch, StateVersion: r.job.StateVersion}
+	return model.Ticket{Run: r.record.ID, Assignment: r.detail.Assignment, Epoch: r.detail.Epoch, StateVersion: r.job.extra().StateVersion}
 }
 
 // unassign takes the run back from its node. Its ticket is then no longer valid.
@@ -93,7 +93,7 @@ func (j *job) definedTrigger(id model.TriggerID, label string) *trigger {
 	}
 	// An edit can give an unnamed trigger's label to a different trigger, so a run that has a trigger id matches only
 	// named triggers by label. A run that came from a request has no trigger id, and can match any trigger.
-	return j.findTrigger(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
+	return j.findTrigger(label, func(t *trigger) bool { return t.Def != nil && (t.Name() != "" || id == 0) })
 }
 
 // runTable holds the unfinished runs.
@@ -156,7 +156,7 @@ func (t *runTable) remove(r *run, to runState) {
 	if to == runFinished {
 		t.forgetRequeued(j, r.record.ID)
 	}
-	if j.Blocking.Run == r.record.ID {
+	if j.health().Blocking.Run == r.record.ID {
 		t.clearBlocking(j)
 	}
 	delete(t.byID, r.record.ID)

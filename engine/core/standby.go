@@ -168,7 +168,7 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 		if w.kind == forTrigger {
 			d.triggers.resetTimer(w.trigger)
 		}
-		for blocked := j.blocked; blocked != nil && blocked.triggers.len() > 0; {
+		for blocked := j.health().blocked; blocked != nil && blocked.triggers.len() > 0; {
 			d.triggers.resetTimer(blocked.triggers.pop().trigger)
 		}
 	}

@@ -122,7 +122,7 @@ func (s *State) load(snapshot *model.Snapshot) {
 		s.renamer.load(&snapshot.Jobs[i])
 	}
 	for _, state := range snapshot.UserStates {
-		s.jobs.getOrAdd(state.Job).userState = state.JSON
+		s.jobs.getOrAdd(state.Job).editExtra().userState = state.JSON
 	}
 	for _, position := range snapshot.Positions {
 		s.triggers.load(s.jobs.getOrAdd(position.Job), position)
@@ -325,7 +325,7 @@ func (s *State) NextWake() (time.Time, bool) {
 // caller may delay that step briefly. Those starts then count towards the rate for that much longer.
 func (s *State) NextWork() (time.Time, bool) {
 	needsReads := len(s.requests.needPages) > 0 || s.renamer.moving.Len() > 0 || s.clock.withdrawing() || s.rows.needsStep()
-	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() {
+	if needsReads || s.step.budgetSpent() || s.reloader.hasWork() {
 		return s.step.Now, true
 	}
 	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()

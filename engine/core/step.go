@@ -118,18 +118,19 @@ func (s *step) end(forceCommit bool) {
 	jobs := slices.DeleteFunc(s.touchedJobs, func(j *job) bool { return !j.takeDirty() })
 	changes.Jobs = slices.Grow(changes.Jobs, len(jobs))
 	for _, j := range jobs {
-		j.Rows = nil
 		if j.rows != nil {
-			j.Rows = new(j.rows.JobRows)
+			j.editExtra().Rows = new(j.rows.JobRows)
+		} else if j.extra().Rows != nil {
+			j.editExtra().Rows = nil
 		}
-		changes.Jobs = append(changes.Jobs, j.JobRecord)
+		j.fillRecord(appendZero(&changes.Jobs))
 	}
 	s.touchedJobs = reuse(jobs)
 
 	triggers := slices.DeleteFunc(s.touchedTriggers, func(t *trigger) bool { return !t.takeDirty() })
 	changes.Positions = slices.Grow(changes.Positions, len(triggers))
 	for _, t := range triggers {
-		changes.Positions = append(changes.Positions, t.Position)
+		t.FillPosition(appendZero(&changes.Positions))
 	}
 	s.touchedTriggers = reuse(triggers)
 
@@ -148,6 +149,12 @@ func reuse[T any](list []T) []T {
 	}
 	clear(list) // The items may point to large inputs or output.
 	return list[:0]
+}
+
+// appendZero adds a zero item to a list, and returns it. Filling in a large item there is faster than copying it.
+func appendZero[T any](list *[]T) *T {
+	*list = append(*list, make([]T, 1)...)
+	return &(*list)[len(*list)-1]
 }
 
 // growing iterates over a list, including the items that the loop's body appends to it.
@@ -189,7 +196,7 @@ func (s *step) saveJob(j *job) {
 
 // saveUserState replaces the job's user state, which is the JSON object kept between runs. A nil state deletes it.
 func (s *step) saveUserState(j *job, state []byte) {
-	j.userState = state
+	j.editExtra().userState = state
 	s.saveJob(j)
 	s.batch.Changes.UserStates = append(s.batch.Changes.UserStates, model.UserState{Job: j.Key, JSON: state})
 }

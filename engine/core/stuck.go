@@ -26,7 +26,7 @@ const (
 // If a run of the job or partition j is in the way, noteBlocked starts the timer after which that run is stuck.
 func (h *healthTracker) noteBlocked(j *job, t *trigger, queued bool) {
 	// A trigger can wait for a run in a partition that has been removed.
-	if !j.active() || j.Blocking.Run != 0 && !j.Blocking.Since.After(h.Now) {
+	if !j.active() || j.health().Blocking.Run != 0 && !j.health().Blocking.Since.After(h.Now) {
 		return
 	}
 	r := j.oldestBlockingRun()
@@ -38,8 +38,8 @@ func (h *healthTracker) noteBlocked(j *job, t *trigger, queued bool) {
 		// A time that was due before the run began is only waiting for its turn. Count from the trigger's next time.
 		since = t.NextDueWhileWaiting()
 	}
-	if !since.IsZero() && (j.Blocking.Run == 0 || since.Before(j.Blocking.Since)) {
-		j.Blocking = model.BlockingRun{Run: r.record.ID, Since: since}
+	if !since.IsZero() && (j.health().Blocking.Run == 0 || since.Before(j.health().Blocking.Since)) {
+		j.editHealth().Blocking = model.BlockingRun{Run: r.record.ID, Since: since}
 		h.saveJob(j)
 		h.armStuckTimer(j)
 	}
@@ -61,36 +61,36 @@ func (r *run) beganAt() time.Time { return cmp.Or(r.record.StartedAt, r.assigned
 
 // clearBlocking notes that no run blocks the job's scheduled times.
 func (s *step) clearBlocking(j *job) {
-	if j.Blocking.Run == 0 {
+	if j.health().Blocking.Run == 0 {
 		return
 	}
-	j.Blocking = model.BlockingRun{}
+	j.editHealth().Blocking = model.BlockingRun{}
 	s.saveJob(j)
-	if j.stuckTimer != nil {
-		j.stuckTimer.stopWaiting()
+	if j.health().stuckTimer != nil {
+		j.health().stuckTimer.stopWaiting()
 	}
 }
 
 // restartBlocking is like clearBlocking, but keeps a run that is already stuck, so that job.stuck is raised only once.
 func (s *step) restartBlocking(j *job) {
-	if !j.Blocking.Stuck {
+	if !j.health().Blocking.Stuck {
 		s.clearBlocking(j)
 	}
 }
 
 func (h *healthTracker) armStuckTimer(j *job) {
-	if j.Blocking.Run == 0 || j.Blocking.Stuck {
+	if j.health().Blocking.Run == 0 || j.health().Blocking.Stuck {
 		return
 	}
-	if j.stuckTimer == nil {
-		j.stuckTimer = &waiter{}
-		j.stuckTimer.init(forStuckRun, j, int64(j.Digest>>1))
+	if j.health().stuckTimer == nil {
+		j.editHealth().stuckTimer = &waiter{}
+		j.health().stuckTimer.init(forStuckRun, j, int64(j.Digest>>1))
 	}
 	limit := minStuckTime
-	if len(j.LongSuccesses) > 0 {
-		limit = max(limit, stuckFactor*j.LongSuccesses[0].Took)
+	if len(j.health().LongSuccesses) > 0 {
+		limit = max(limit, stuckFactor*j.health().LongSuccesses[0].Took)
 	}
-	h.timers.sleepUntil(j.stuckTimer, j.Blocking.Since.Add(limit))
+	h.timers.sleepUntil(j.health().stuckTimer, j.health().Blocking.Since.Add(limit))
 }
 
 // markStuck raises job.stuck for the run that blocks the job. It does not if the job would start no run anyway.
@@ -99,12 +99,12 @@ func (h *healthTracker) markStuck(j *job, r *run) {
 		h.clearBlocking(j)
 		return
 	}
-	j.Blocking.Stuck = true
+	j.editHealth().Blocking.Stuck = true
 	h.saveJob(j)
 	e := h.emitAttempt(event.JobStuck, r)
-	e.Took = max(h.Now.Sub(cmp.Or(r.beganAt(), j.Blocking.Since)), 0)
+	e.Took = max(h.Now.Sub(cmp.Or(r.beganAt(), j.health().Blocking.Since)), 0)
 	e.Note = fmt.Sprintf("%s is stuck: its run for %s has not ended, and has blocked its later scheduled times since %s",
-		j.Key, event.FormatTime(r.record.ScheduledAt), event.FormatTime(j.Blocking.Since.Truncate(time.Second)))
+		j.Key, event.FormatTime(r.record.ScheduledAt), event.FormatTime(j.health().Blocking.Since.Truncate(time.Second)))
 	h.openAlert(j, r.healthEntry(), e)
 }
 
@@ -127,11 +127,11 @@ func (h *healthTracker) recordDuration(r *run) {
 		latest.Took = latest.At.Sub(r.record.StartedAt)
 	}
 	isLong := stuckFactor*latest.Took > minStuckTime
-	if !isLong && j.LongSuccesses == nil {
+	if !isLong && j.health().LongSuccesses == nil {
 		return
 	}
 	var kept []model.LongSuccess
-	for _, earlier := range j.LongSuccesses {
+	for _, earlier := range j.health().LongSuccesses {
 		if earlier.Took > latest.Took && latest.At.Sub(earlier.At) <= recentSuccessPeriod {
 			kept = append(kept, earlier)
 		}
@@ -139,6 +139,6 @@ func (h *healthTracker) recordDuration(r *run) {
 	if isLong {
 		kept = append(kept[:min(len(kept), maxLongSuccesses-1)], latest)
 	}
-	j.LongSuccesses = slices.Clip(kept)
+	j.editHealth().LongSuccesses = slices.Clip(kept)
 	h.armStuckTimer(j)
 }

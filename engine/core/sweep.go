@@ -62,7 +62,7 @@ func (s *sweeper) sweepJob(j *job) {
 		s.touchJob(j) // A partition that has no triggers left can be paged.
 	case j.disabled() || len(s.jobs.movingFrom(j)) > 0 || s.renamer.keepsFormerKey(j, horizon):
 	case j.partition != nil && !j.expired(horizon) && !j.root().expired(horizon):
-	case j.RemovedAt.Before(horizon) || j.partition != nil:
+	case j.extra().RemovedAt.Before(horizon) || j.partition != nil:
 		s.forgetJob(j)
 	}
 }
@@ -76,17 +76,17 @@ func idleSince(t *trigger) (since time.Time, idle bool) {
 	// An orphaned trigger is kept until someone deletes it or corrects the config. But if its job was removed, it
 	// expires like any removed trigger.
 	jobRemoved := !t.job.active() && !t.job.disabled()
-	return t.RemovedAt, jobRemoved || !t.orphaned()
+	return t.Extra().RemovedAt, jobRemoved || !t.orphaned()
 }
 
 // forgetTrigger deletes a trigger. For an added trigger, it first saves the last recorded scheduled time in the job,
 // so that adding the same trigger again does not repeat any runs.
 func (s *sweeper) forgetTrigger(t *trigger) {
 	if t.Removed() && t.Added != nil && t.Spec != nil {
-		t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt)) // A one-shot trigger could still have run until now.
+		t.SkipRemovedThrough(cursor.JustBefore(t.Extra().RemovedAt)) // A one-shot trigger could still have run until now.
 	}
-	if j := t.job; t.Added != nil && t.Previous.After(j.ForgottenUntil) {
-		j.ForgottenUntil = t.Previous
+	if j := t.job; t.Added != nil && t.Previous.After(j.extra().ForgottenUntil) {
+		j.editExtra().ForgottenUntil = t.Previous
 		s.saveJob(j)
 	}
 	s.triggers.forget(t)

@@ -16,8 +16,6 @@ type trigger struct {
 	step   *step
 	job    *job
 	waiter waiter
-	// compileError is set if the trigger was added at run time and is invalid under the active config.
-	compileError string
 
 	// previous and next are the trigger's neighbours in the linked list of the job's triggerSet.
 	previous, next *trigger
@@ -65,14 +63,14 @@ func (t *trigger) SavePosition() {
 
 // WriteGap implements cursor.Recorder.
 func (t *trigger) WriteGap(gap *model.Gap) {
-	t.step.writeGap(model.PartitionKey(t.Job, t.Partition), t.Label(), t.ID, gap)
+	t.step.writeGap(model.PartitionKey(t.Job, t.Extra().Partition), t.Label(), t.ID, gap)
 }
 
 // ReportGap implements cursor.Recorder.
 func (t *trigger) ReportGap(gap *model.Gap, first time.Time, count int64) {
-	t.step.emitGap(model.PartitionKey(t.Job, t.Partition), t.Label(), gap, first, count)
+	t.step.emitGap(model.PartitionKey(t.Job, t.Extra().Partition), t.Label(), gap, first, count)
 	t.step.reportToJoins(&model.Run{
-		Job: t.job.root().Key, Partition: cmp.Or(t.Partition, t.job.partitionName()),
+		Job: t.job.root().Key, Partition: cmp.Or(t.Extra().Partition, t.job.partitionName()),
 		TriggerID: t.ID, ScheduledAt: first, LastAt: gap.Last, Count: count, Status: gap.Status, Reason: gap.Reason,
 	})
 	t.step.countDowntimeMisses(t.job.root().Key, gap, count)
@@ -86,8 +84,8 @@ func (t *trigger) Withdraw(id event.RunID) {
 
 // touch marks the trigger for reindexing at the end of the step.
 func (t *trigger) touch() {
-	t.job.labels = nil
-	t.job.root().labels = nil
+	t.job.forgetLabels()
+	t.job.root().forgetLabels()
 	if !t.touched {
 		t.touched = true
 		t.step.touchedTriggers = append(t.step.touchedTriggers, t)
@@ -114,12 +112,13 @@ func (t *trigger) set() *triggerSet {
 
 func (t *trigger) paused() bool {
 	holds := func(p model.Pause) bool { return !p.Ended && (p.Until.IsZero() || p.Until.After(t.step.Now)) }
-	return t.waiter.job.Paused || t.job.pausedTriggers[t.Label()] || t.job.root().pausedTriggers[t.Label()] || slices.ContainsFunc(t.Pauses, holds)
+	pausedByLabel := t.job.extra().pausedTriggers[t.Label()] || t.job.root().extra().pausedTriggers[t.Label()]
+	return t.waiter.job.Paused || pausedByLabel || slices.ContainsFunc(t.Extra().Pauses, holds)
 }
 
 // runsBeside returns the unfinished runs of the job or partition in which the trigger runs.
 func (tt *triggerTable) runsBeside(t *trigger) []*run {
-	if j := tt.jobs.byKey[model.PartitionKey(t.Job, t.Partition)]; j != nil {
+	if j := tt.jobs.byKey[model.PartitionKey(t.Job, t.Extra().Partition)]; j != nil {
 		return j.runs
 	}
 	return nil
@@ -130,6 +129,12 @@ func (t *trigger) willRun() bool { return !t.forgotten && !t.Finished() && !t.Re
 
 // orphaned reports whether the trigger was added at run time and cannot run its remaining scheduled times.
 func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.Ended() }
+
+func (t *trigger) clearCompileError() {
+	if t.Extra().CompileError != "" {
+		t.EditExtra().CompileError = ""
+	}
+}
 
 // inputs returns the inputs that each of the trigger's runs gets.
 func (t *trigger) inputs() map[string]string {
@@ -163,7 +168,7 @@ type triggerTable struct {
 // add creates a trigger at the given position and adds it to the job. The trigger has no definition yet.
 func (tt *triggerTable) add(j *job, position model.Position) *trigger {
 	t := &trigger{step: tt.step, job: j}
-	t.Cursor = cursor.New(position, &tt.Env, t)
+	t.Init(&position, &tt.Env, t)
 	t.waiter.init(forTrigger, j, int64(t.ID))
 	t.waiter.trigger = t
 	t.upcoming.item = t
@@ -171,8 +176,8 @@ func (tt *triggerTable) add(j *job, position model.Position) *trigger {
 		tt.rows.of(j)
 	}
 	t.set().add(t)
-	if t.AwaitedRun != 0 {
-		tt.awaiting[t.AwaitedRun] = append(tt.awaiting[t.AwaitedRun], t)
+	if t.Extra().AwaitedRun != 0 {
+		tt.awaiting[t.Extra().AwaitedRun] = append(tt.awaiting[t.Extra().AwaitedRun], t)
 	}
 	return t
 }
@@ -182,7 +187,9 @@ func (tt *triggerTable) load(j *job, position model.Position) *trigger {
 	t := tt.add(j, position)
 	if t.paged() {
 		t.counted = categoryOf(&position)
-		t.compileError = position.OrphanCause
+		if position.OrphanCause != "" {
+			t.EditExtra().CompileError = position.OrphanCause
+		}
 		tt.rows.revisit(t)
 	}
 	return t
@@ -201,7 +208,7 @@ func (tt *triggerTable) drop(t *trigger) {
 // times from before the removal. Those can be in the future, if the clock has been set back since.
 func (tt *triggerTable) forget(t *trigger) {
 	if t.Removed() && t.Spec != nil {
-		t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt))
+		t.SkipRemovedThrough(cursor.JustBefore(t.Extra().RemovedAt))
 	}
 	tt.drop(t)
 	t.touch()
@@ -217,9 +224,9 @@ func (tt *triggerTable) resetTimer(t *trigger) {
 	t.unbind()
 	switch {
 	case t.InGracePeriod():
-		tt.timers.sleepUntil(&t.waiter, t.GraceEndsAt.Add(time.Millisecond))
-	case t.AwaitedRun != 0 && !t.Removed():
-		tt.timers.sleepUntil(&t.waiter, cursor.Later(t.Restart.Start, tt.Now.Add(awaitedRunCheckInterval)))
+		tt.timers.sleepUntil(&t.waiter, t.Extra().GraceEndsAt.Add(time.Millisecond))
+	case t.Extra().AwaitedRun != 0 && !t.Removed():
+		tt.timers.sleepUntil(&t.waiter, cursor.Later(t.Extra().Restart.Start, tt.Now.Add(awaitedRunCheckInterval)))
 	case !t.Finished() && !t.Removed() && t.Def != nil:
 		tt.timers.sleepUntil(&t.waiter, t.DueAt())
 	}
@@ -230,7 +237,7 @@ func (tt *triggerTable) resetTimer(t *trigger) {
 func (tt *triggerTable) resetTimerAfterAdvance(t *trigger) {
 	t.WaitReason = ""
 	if t.Ended() && !t.Spec.Startup() {
-		tt.emit(event.TriggerFinished, model.PartitionKey(t.Job, t.Partition), t.Label())
+		tt.emit(event.TriggerFinished, model.PartitionKey(t.Job, t.Extra().Partition), t.Label())
 	}
 	tt.expireIfFinished(t)
 	tt.resetTimer(t)

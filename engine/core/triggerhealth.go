@@ -46,23 +46,23 @@ func anyOverdue(entries []model.TriggerHealth) bool {
 
 // rebuildTriggerHealth makes the job's entries match its definition.
 func (h *healthTracker) rebuildTriggerHealth(j *job) {
-	if len(j.def.DataTriggers) == 0 || j.partition == nil && j.def.IsPartitioned() || j.Activity != nil && j.Activity.Idle {
-		if j.TriggerHealth != nil {
-			j.TriggerHealth = nil
+	if len(j.def.DataTriggers) == 0 || j.partition == nil && j.def.IsPartitioned() || j.extra().Activity != nil && j.extra().Activity.Idle {
+		if j.health().TriggerHealth != nil {
+			j.editHealth().TriggerHealth = nil
 			h.saveJob(j)
 		}
 		return
 	}
-	previous := j.TriggerHealth
+	previous := j.health().TriggerHealth
 	if previous == nil {
 		previous = h.splitJobHealth(j)
 	}
 	entries := h.carryOverEntries(j, previous)
-	if slices.Equal(entries, j.TriggerHealth) {
+	if slices.Equal(entries, j.health().TriggerHealth) {
 		return
 	}
-	overdueAsWhole := j.Overdue && !anyOverdue(j.TriggerHealth)
-	j.TriggerHealth = entries
+	overdueAsWhole := j.Overdue && !anyOverdue(j.health().TriggerHealth)
+	j.editHealth().TriggerHealth = entries
 	j.Failing = anyFailing(entries)
 	j.Overdue = overdueAsWhole || anyOverdue(entries)
 	h.saveJob(j)
@@ -148,13 +148,13 @@ func (h *healthTracker) splitJobHealth(j *job) (entries []model.TriggerHealth) {
 		if t := failed[def.Own]; t != nil {
 			entry.Failing = true
 			if t.LastRun.Equal(j.triggers.lastRun()) {
-				entry.Last = j.Last
+				entry.Last = j.lastOutcome()
 			}
 		}
 		entries = append(entries, entry)
 	}
 	if failed[nil] != nil || !anyFailing(entries) {
-		shared.Last = j.Last
+		shared.Last = j.lastOutcome()
 		shared.Failing = j.Failing
 	}
 	return append(entries, shared)
@@ -202,11 +202,11 @@ func (r *run) healthIndex() int {
 		}
 	}
 	if own != nil {
-		if i := slices.IndexFunc(j.TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == label }); i >= 0 {
+		if i := slices.IndexFunc(j.health().TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == label }); i >= 0 {
 			return i
 		}
 	}
-	return slices.IndexFunc(j.TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == "" })
+	return slices.IndexFunc(j.health().TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == "" })
 }
 
 // entryDeadline returns when the entry at index i becomes overdue, or zero for never. The candidates must include all
@@ -223,7 +223,7 @@ func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.S
 	if i < len(j.def.DataTriggers) {
 		own = j.def.DataTriggers[i].Own
 	}
-	since := cursor.Later(entry.SucceededAt, cursor.Later(entry.Since, j.ExpectedSince))
+	since := cursor.Later(entry.SucceededAt, cursor.Later(entry.Since, j.health().ExpectedSince))
 	deadline := since.Add(j.def.ExpectSuccessWithin)
 	if slices.ContainsFunc(j.def.RequestTriggers(), func(t *config.RequestTrigger) bool { return nilIfEmpty(t.Own) == own }) {
 		return deadline
@@ -248,8 +248,8 @@ func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.S
 // it for a job whose triggers have their own health.
 func (h *healthTracker) recordTriggerOutcome(r *run) {
 	j, i := r.job, r.healthIndex()
-	j.TriggerHealth = slices.Clone(j.TriggerHealth)
-	entry := &j.TriggerHealth[i]
+	j.editHealth().TriggerHealth = slices.Clone(j.health().TriggerHealth)
+	entry := &j.health().TriggerHealth[i]
 	if !r.record.CountsAsSuccess() || !r.cannotRepair() {
 		entry.Last = r.outcome()
 	}
@@ -260,24 +260,24 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 		entry.Failing = true
 		h.emitAttempt(event.JobFailing, r).Note = failingNote(j, entry.Trigger)
 	}
-	j.Failing = anyFailing(j.TriggerHealth)
+	j.Failing = anyFailing(j.health().TriggerHealth)
 }
 
 func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	j := r.job
-	entry := &j.TriggerHealth[i]
+	entry := &j.health().TriggerHealth[i]
 	// recovered is the name of the trigger or job that this success makes healthy, or empty.
 	var recovered string
 	if entry.Unhealthy() {
 		recovered = entryName(j, entry)
-	} else if j.Overdue && !anyOverdue(j.TriggerHealth) {
+	} else if j.Overdue && !anyOverdue(j.health().TriggerHealth) {
 		recovered = j.Key
 	}
 	entry.Failing = entry.Failing && entry.Last.Run != r.record.ID
 	if !j.hasSharedRuns() {
 		// The shared entry may have a failure from before the triggers had their own data. No future run will update
 		// that entry, so clear the failure here.
-		shared := &j.TriggerHealth[len(j.def.DataTriggers)]
+		shared := &j.health().TriggerHealth[len(j.def.DataTriggers)]
 		if shared.Failing {
 			recovered = cmp.Or(recovered, j.Key)
 		}
@@ -292,7 +292,7 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 			j.LastSuccess = entry.LastSuccess
 		}
 		j.SucceededAt = entry.SucceededAt
-		j.Overdue = anyOverdue(j.TriggerHealth)
+		j.Overdue = anyOverdue(j.health().TriggerHealth)
 		h.armDeadline(j)
 	}
 	others := j.countUnhealthyExcept(i)
@@ -306,8 +306,8 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 }
 
 func (j *job) countUnhealthyExcept(index int) (count int) {
-	for i := range j.TriggerHealth {
-		if i != index && j.TriggerHealth[i].Unhealthy() {
+	for i := range j.health().TriggerHealth {
+		if i != index && j.health().TriggerHealth[i].Unhealthy() {
 			count++
 		}
 	}
@@ -316,7 +316,7 @@ func (j *job) countUnhealthyExcept(index int) (count int) {
 
 // stillFailingAfterSuccess reports whether the job would still be failing if a run succeeded for TriggerHealth[index].
 func (j *job) stillFailingAfterSuccess(index int) bool {
-	for i, entry := range j.TriggerHealth {
+	for i, entry := range j.health().TriggerHealth {
 		if i != index && entry.IsFailing() && (entry.Trigger != "" || j.hasSharedRuns()) {
 			return true
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
@@ -20,9 +19,8 @@ type triggerSet struct {
 	size        int32
 	// addedCount counts the triggers that were added at run time.
 	addedCount int32
-	// byID and byLabel are nil for a small set. A removed trigger may share its label with another.
-	byID    map[model.TriggerID]*trigger
-	byLabel map[string][]*trigger
+	// lookup is nil for a small set.
+	lookup *triggerLookup
 
 	// mayReturn counts the removed triggers that are within their grace period.
 	mayReturn int32
@@ -35,9 +33,16 @@ type triggerSet struct {
 	// hadClosed is set once any trigger has had a range in Position.Closed, which happens only after the clock jumps
 	// back.
 	hadClosed bool
-	// latestRun caches the latest LastRun of all the triggers. If latestRunStale is set, it is only an upper bound.
+	// latestRun caches the latest LastRun of all the triggers, in Unix milliseconds, or is 0 if none has run. If
+	// latestRunStale is set, it is only an upper bound.
 	latestRunStale bool
-	latestRun      time.Time
+	latestRun      int64
+}
+
+// triggerLookup indexes a large triggerSet. A removed trigger may share its label with another.
+type triggerLookup struct {
+	byID    map[model.TriggerID]*trigger
+	byLabel map[string][]*trigger
 }
 
 // all iterates over the triggers. The loop body may remove the current trigger.
@@ -66,9 +71,8 @@ func (s *triggerSet) add(t *trigger) {
 	if t.Added != nil {
 		s.addedCount++
 	}
-	if s.byID == nil && s.size > maxUnindexedTriggers {
-		s.byID = map[model.TriggerID]*trigger{}
-		s.byLabel = map[string][]*trigger{}
+	if s.lookup == nil && s.size > maxUnindexedTriggers {
+		s.lookup = &triggerLookup{byID: map[model.TriggerID]*trigger{}, byLabel: map[string][]*trigger{}}
 		for other := s.first; other != t; other = other.next {
 			s.index(other)
 		}
@@ -124,11 +128,11 @@ func (s *triggerSet) count(t *trigger) {
 		s.mayReturn++
 	}
 	s.hadAdded = s.hadAdded || t.Added != nil
-	s.hadClosed = s.hadClosed || len(t.Closed) > 0
+	s.hadClosed = s.hadClosed || len(t.Extra().Closed) > 0
 	s.noteLastRun(t)
 }
 
-func (s *triggerSet) noteLastRun(t *trigger) { s.latestRun = cursor.Later(s.latestRun, t.LastRun) }
+func (s *triggerSet) noteLastRun(t *trigger) { s.latestRun = max(s.latestRun, t.LastRun.UnixMilli()) }
 
 func (s *triggerSet) countOrphan(t *trigger, orphaned bool) {
 	switch {
@@ -151,27 +155,27 @@ func (s *triggerSet) countActivity(t *trigger, activity triggerActivity) {
 }
 
 func (s *triggerSet) index(t *trigger) {
-	if s.byID != nil {
-		s.byID[t.ID] = t
-		s.byLabel[t.Label()] = append(s.byLabel[t.Label()], t)
+	if s.lookup != nil {
+		s.lookup.byID[t.ID] = t
+		s.lookup.byLabel[t.Label()] = append(s.lookup.byLabel[t.Label()], t)
 	}
 }
 
 func (s *triggerSet) unindex(t *trigger, label string) {
-	if s.byID == nil {
+	if s.lookup == nil {
 		return
 	}
-	delete(s.byID, t.ID)
-	s.byLabel[label] = slices.DeleteFunc(s.byLabel[label], func(other *trigger) bool { return other == t })
-	if len(s.byLabel[label]) == 0 {
-		delete(s.byLabel, label)
+	delete(s.lookup.byID, t.ID)
+	s.lookup.byLabel[label] = slices.DeleteFunc(s.lookup.byLabel[label], func(other *trigger) bool { return other == t })
+	if len(s.lookup.byLabel[label]) == 0 {
+		delete(s.lookup.byLabel, label)
 	}
 }
 
 // withID returns the trigger with that id, or nil.
 func (s *triggerSet) withID(id model.TriggerID) *trigger {
-	if s.byID != nil {
-		return s.byID[id]
+	if s.lookup != nil {
+		return s.lookup.byID[id]
 	}
 	for t := range s.all() {
 		if t.ID == id {
@@ -183,9 +187,9 @@ func (s *triggerSet) withID(id model.TriggerID) *trigger {
 
 // find returns the first trigger with that label for which accept is true, or nil.
 func (s *triggerSet) find(label string, accept func(*trigger) bool) *trigger {
-	if s.byLabel != nil {
-		if i := slices.IndexFunc(s.byLabel[label], accept); i >= 0 {
-			return s.byLabel[label][i]
+	if s.lookup != nil {
+		if i := slices.IndexFunc(s.lookup.byLabel[label], accept); i >= 0 {
+			return s.lookup.byLabel[label][i]
 		}
 		return nil
 	}
@@ -210,19 +214,25 @@ func (s *triggerSet) withLabel(label string) (triggers []*trigger) {
 
 // lastRun returns the latest scheduled time that any of the triggers ran.
 func (s *triggerSet) lastRun() time.Time {
-	if !s.latestRunStale {
-		return s.latestRun
+	if s.latestRunStale {
+		s.refreshLatestRun()
 	}
-	var latest time.Time
+	if s.latestRun == 0 {
+		return time.Time{}
+	}
+	return model.FromMillis(s.latestRun)
+}
+
+func (s *triggerSet) refreshLatestRun() {
+	var latest int64
 	for t := range s.all() {
-		latest = cursor.Later(latest, t.LastRun)
-		if latest.Equal(s.latestRun) {
+		latest = max(latest, t.LastRun.UnixMilli())
+		if latest == s.latestRun {
 			break
 		}
 	}
 	s.latestRun = latest
 	s.latestRunStale = false
-	return latest
 }
 
 // alreadyRan reports whether another trigger has already run the job for the scheduled time t.Next. That can have

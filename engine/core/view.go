@@ -18,8 +18,9 @@ const maxRunsInView = 20
 // job would have to wait for to the result of viewJob.
 func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	v := r.viewJob(j, q, true)
-	v.State = j.userState
-	if t := j.root().pagedTrigger(q.Trigger); t != nil && t.Spec != nil && !q.NoTriggers && (j.partition == nil || t.Partition == j.partition.name) {
+	v.State = j.extra().userState
+	t := j.root().pagedTrigger(q.Trigger)
+	if t != nil && t.Spec != nil && !q.NoTriggers && (j.partition == nil || t.Extra().Partition == j.partition.name) {
 		v.Triggers = append(v.Triggers, viewDetailedTrigger(t, &timesLimiter{query: *q}))
 	}
 	if j.active() {
@@ -45,9 +46,9 @@ func (r *reader) answerPartition(j *job, q *model.Query, a *model.Answer) {
 	v.Key = j.Key
 	v.Partition = q.Partition
 	v.Added = j.Added
-	v.InputNames = j.InputNames
-	v.NeedsTrigger = j.NeedsTrigger
-	v.LastBackfill = j.LastBackfill
+	v.InputNames = j.extra().InputNames
+	v.NeedsTrigger = j.extra().NeedsTrigger
+	v.LastBackfill = j.extra().LastBackfill
 	v.MovingFrom = r.jobs.movingFrom(j)
 	v.Orphans = nil
 	if rows := j.rows; rows != nil { // A caller needs these to read the partition's paged triggers.
@@ -67,7 +68,7 @@ func (j *job) addPartitionHealth(v *model.JobView) {
 	case rows.allPartitions.Failing > 0 && rows.LastFailure.Run != 0:
 		v.Last = rows.LastFailure.Outcome
 		v.LastPartition = rows.LastFailure.Partition
-	case rows.Last.Run != 0 && !rows.Last.At.Before(j.Last.At):
+	case rows.Last.Run != 0 && !rows.Last.At.Before(j.last.At):
 		v.Last = rows.Last.Outcome
 		v.LastPartition = rows.Last.Partition
 	}
@@ -112,7 +113,7 @@ func (j *job) nextRequest() time.Time {
 
 // viewJob describes a job. If detailed is set, it includes removed triggers, and each trigger's Excluded, Before and After.
 func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
-	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: r.jobs.movingFrom(j)}
+	v := model.JobView{JobRecord: j.record(), Unfinished: len(j.runs), MovingFrom: r.jobs.movingFrom(j)}
 	v.Alerts = nil // No reader needs them, and they would make a listing much larger.
 	for _, run := range j.runs[:min(len(j.runs), maxRunsInView)] {
 		v.Runs = append(v.Runs, run.record)
@@ -197,7 +198,7 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 	}
 	for t := range triggers {
 		switch {
-		case j.partition != nil && t.job != j && t.Partition != j.partition.name:
+		case j.partition != nil && t.job != j && t.Extra().Partition != j.partition.name:
 		case detailed:
 			views = append(views, viewDetailedTrigger(t, &limiter))
 			j.showWaitingPartition(t, &views[len(views)-1])
@@ -208,7 +209,7 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 	}
 	if j.active() {
 		for i, t := range j.def.RequestTriggers() {
-			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.root().pausedTriggers[t.Label]})
+			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.root().extra().pausedTriggers[t.Label]})
 			if i < len(j.def.After) { // The after triggers come first.
 				views[len(views)-1].Follows = j.def.After[i].Parents[0].Job
 				views[len(views)-1].AfterTrigger = viewAfter(j.def.After[i])
@@ -286,12 +287,12 @@ func (l *timesLimiter) view(t *trigger) model.TriggerView {
 func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 	v := model.TriggerView{
 		Label: t.Label(), Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
-		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.RemovedAt, RestartedAt: t.Restart.Start,
-		Zone: t.Spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
-		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.AwaitedRun, Interval: t.Spec.Elapsed(), Partition: t.Partition,
+		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.Extra().RemovedAt, RestartedAt: t.Extra().Restart.Start,
+		Zone: t.Spec.Zone().String(), Calendar: t.Extra().Calendar, Moves: t.Extra().Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
+		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.Extra().AwaitedRun, Interval: t.Spec.Elapsed(), Partition: t.Extra().Partition,
 	}
 	if t.orphaned() || t.paged() && !t.job.active() && !t.Ended() {
-		v.Orphaned = t.compileError
+		v.Orphaned = t.Extra().CompileError
 		if !t.job.active() {
 			v.Orphaned = t.job.inactiveCause()
 		}
@@ -323,7 +324,7 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 
 // excludedTimes lists the times in the query's range that the trigger's calendar drops or moves.
 func excludedTimes(t *trigger, q *model.Query) []time.Time {
-	if t.Calendar == "" {
+	if t.Extra().Calendar == "" {
 		return nil
 	}
 	times, err := t.TimesWithoutCalendar()

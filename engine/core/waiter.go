@@ -65,7 +65,7 @@ func (w *waiter) stopWaiting() {
 
 // isBlocked reports whether the waiter waits for a run of its own job or partition.
 func (w *waiter) isBlocked() bool {
-	blocked := w.job.blocked
+	blocked := w.job.health().blocked
 	return blocked != nil && (w.queued.heap == &blocked.triggers || w.queued.heap == &blocked.others)
 }
 

@@ -36,12 +36,12 @@ func bugs() []bug {
 		{"a lock has two holders", alone, "core/limit.go", "return l.def.Max - len(l.holders)", "if PLANTED { return l.def.Max + 1 - len(l.holders) }\n", "holders of the limit"},
 		{"a restart forgets recent starts", alone, "core/limit.go", "for _, stored := range step.Ledger.RecentStarts", "if PLANTED { return t }\n", "exceeds the rate"},
 		{"a run that holds a lock has no lease", cluster, "core/limit.go", "return slices.ContainsFunc(r.limits, func(l *limit) bool { return l.def.Max", "if PLANTED { return false }\n", "while .* holds the limit"},
-		{"a partition is read without its state", alone, "core/pagein.go", "for _, record := range stored.Retries", "if PLANTED { p.userState = nil }\n", "in its state after"},
+		{"a partition is read without its state", alone, "core/pagein.go", "for _, record := range stored.Retries", "if PLANTED { p.editExtra().userState = nil }\n", "in its state after"},
 		{"the pager skips an evicted trigger", alone, "core/pager.go", "if row.At.IsZero() {", "if PLANTED && p.kind == model.TriggerRows { return }\n", "has 0 records|has been due since|starves"},
 		{"a join uses a success again", alone, "core/joincheck.go", "row.JoinSuccess = model.JoinSuccess{}", "if PLANTED { row.Used = false }\n", "fired twice|without a success"},
 		{"state is not saved", alone, "core/step.go", "s.batch.Changes.UserStates = ", "if PLANTED { return }\n", "in its state after"},
 		{"a follower is forgotten", alone, "core/listeners.go", "for _, def := range l.Config.Followers", "if PLANTED { return }\n", "runs short"},
-		{"a reverted edit repeats a time", alone, "core/cursor/cursor.go", "c.LastRun = c.Next", "if PLANTED { c.Ran = nil }\n", "while it was away"},
+		{"a reverted edit repeats a time", alone, "core/cursor/cursor.go", "c.LastRun = c.Next", "if PLANTED { c.EditExtra().Ran = nil }\n", "while it was away"},
 		{
 			// The check of the previous commit refuses a former leader too, so both are removed.
 			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.followsLatestCommit(d) {",

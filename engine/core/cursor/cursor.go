@@ -1,7 +1,6 @@
 package cursor
 
 import (
-	"cmp"
 	"hash/fnv"
 	"math/rand/v2"
 	"time"
@@ -46,9 +45,25 @@ type Recorder interface {
 	Withdraw(id event.RunID)
 }
 
-// Cursor is a stored position together with the schedule that it refers to.
+// Cursor is a stored position together with the schedule that it refers to. To save memory, it holds only the common
+// fields of model.Position directly. The others are in Extra.
 type Cursor struct {
-	model.Position
+	// These are fields of model.Position, which describes them.
+	ID                                       model.TriggerID
+	Job, Schedule                            string
+	Added                                    *config.TriggerSpec
+	Paging                                   *model.Paging
+	LoadedAt, After, Next, Previous, LastRun time.Time
+	Gaps                                     []model.Gap
+	Stopped, SpreadByName                    bool
+
+	// nextIsBeforeStart is set while Next is earlier than the engine's start.
+	nextIsBeforeStart bool
+	// label is the trigger's name if named is true, and otherwise its schedule as it was written.
+	named bool
+	label string
+	extra *Extra
+
 	// Def is the trigger's definition. It is nil while the trigger is removed.
 	Def *config.Trigger
 	// Spec is the trigger's schedule. It is nil until Start, Redefine or LoadSchedule is called.
@@ -61,22 +76,21 @@ type Cursor struct {
 
 	// times is the schedule from the position onwards.
 	times *schedule.Schedule
-	// caughtUpAt is when the trigger last started a catch-up run that was past the misfire threshold, or nil.
-	caughtUpAt *time.Time
-	// nextIsBeforeStart is set while Next is earlier than the engine's start.
-	nextIsBeforeStart bool
 
 	env      *Env
 	recorder Recorder
 }
 
-// New returns a cursor at the given position.
-func New(position model.Position, env *Env, recorder Recorder) Cursor {
-	return Cursor{Position: position, env: env, recorder: recorder}
+// Name returns the trigger's name, or "" if it has none.
+func (c *Cursor) Name() string {
+	if c.named {
+		return c.label
+	}
+	return ""
 }
 
 // Label returns the trigger's name, or its schedule if it has no name.
-func (c *Cursor) Label() string { return cmp.Or(c.Name, c.ScheduleText) }
+func (c *Cursor) Label() string { return c.label }
 
 // Finished reports whether the trigger has no next scheduled time. See also Ended.
 func (c *Cursor) Finished() bool { return c.Next.IsZero() }
@@ -126,14 +140,16 @@ func (c *Cursor) LatestDue() time.Time { return c.latestDueAt(c.env.Now) }
 // MarkStarted moves the position past Next, whose run is starting. The following parameter is the scheduled time after
 // Next, as returned by Select. If remember is true, Next is also added to Position.Ran.
 func (c *Cursor) MarkStarted(following time.Time, remember bool) {
-	c.caughtUpAt = nil
+	if c.extra != nil {
+		c.extra.caughtUpAt = nil
+	}
 	if c.RunsEveryTime() && c.misfired() {
-		c.caughtUpAt = new(c.env.Now)
+		c.EditExtra().caughtUpAt = new(c.env.Now)
 	}
 	if remember {
-		c.Ran = addTime(c.Ran, c.Next)
-	} else {
-		c.Ran = nil
+		c.EditExtra().Ran = addTime(c.Extra().Ran, c.Next)
+	} else if c.extra != nil {
+		c.extra.Ran = nil
 	}
 	c.LastRun = c.Next
 	c.EndWait()
@@ -149,7 +165,9 @@ func (c *Cursor) advance(at, following time.Time) {
 	c.moveTo(at, following)
 	// Keep each closed range (see Position.Closed) for as long as history is kept, even after this trigger is past it.
 	// The job's other triggers check these ranges to avoid repeating a run.
-	c.Closed = dropThrough(c.Closed, Earlier(at, c.env.Horizon()))
+	if c.extra != nil {
+		c.extra.Closed = dropThrough(c.extra.Closed, Earlier(at, c.env.Horizon()))
+	}
 	c.nextIsBeforeStart = c.nextIsBeforeStart && following.Before(c.env.StartedAt)
 	c.recorder.SavePosition()
 }
@@ -157,28 +175,43 @@ func (c *Cursor) advance(at, following time.Time) {
 func (c *Cursor) moveTo(after, next time.Time) {
 	c.After = after
 	c.Next = next
-	c.Moves = c.times.Moves(after)
-	c.RanByOthers = dropThrough(c.RanByOthers, after)
+	c.setMoves(c.times.Moves(after))
+	if c.extra != nil {
+		c.extra.RanByOthers = dropThrough(c.extra.RanByOthers, after)
+	}
+}
+
+func (c *Cursor) setMoves(moves schedule.Moves) {
+	if c.extra != nil || !moves.IsZero() {
+		c.EditExtra().Moves = moves
+	}
 }
 
 // seek puts the position at an instant that need not be a scheduled time.
-func (c *Cursor) seek(after time.Time) {
+func (c *Cursor) seek(after time.Time) { c.seekIn(c.AllTimes(), after) }
+
+// seekIn is like seek, for a caller that already has the result of AllTimes.
+func (c *Cursor) seekIn(all *schedule.Schedule, after time.Time) {
 	c.After = after
-	c.Moves = c.AllTimes().Moves(after)
-	c.findNext()
+	c.setMoves(all.Moves(after))
+	c.findNextIn(all)
 }
 
 // findNext computes Next from the position and the schedule.
-func (c *Cursor) findNext() {
-	c.times = c.AllTimes().Resume(c.After, c.Moves)
+func (c *Cursor) findNext() { c.findNextIn(c.AllTimes()) }
+
+func (c *Cursor) findNextIn(all *schedule.Schedule) {
+	c.times = all.Resume(c.After, c.Extra().Moves)
 	c.Next = c.timeAfter(c.After)
 }
 
 // begin puts the position at the start of the schedule, as if the trigger were first loaded at loadedAt.
 func (c *Cursor) begin(loadedAt time.Time) {
 	c.LoadedAt = loadedAt
-	c.Restart = model.IntervalRestart{}
-	c.LateSince = time.Time{}
+	if c.extra != nil {
+		c.extra.Restart = model.IntervalRestart{}
+	}
+	c.ResetLateness()
 	after := JustBefore(loadedAt)
 	times := c.AllTimes()
 	if next, _ := times.Next(after); next.Equal(loadedAt) {
@@ -187,15 +220,15 @@ func (c *Cursor) begin(loadedAt time.Time) {
 			after = loadedAt
 		}
 	}
-	c.seek(after)
+	c.seekIn(times, after)
 }
 
 func (c *Cursor) bindSpec(spec *schedule.Spec) *schedule.Schedule {
 	times := spec.Bind(c.LoadedAt)
-	if c.Restart.Start.IsZero() {
+	if c.Extra().Restart.Start.IsZero() {
 		return times
 	}
-	return times.Restart(c.Restart.Start, c.Restart.Left)
+	return times.Restart(c.Extra().Restart.Start, c.Extra().Restart.Left)
 }
 
 // timeAfter returns the first scheduled time after the given instant, or zero if there is none. It ignores the times
@@ -203,10 +236,10 @@ func (c *Cursor) bindSpec(spec *schedule.Spec) *schedule.Schedule {
 func (c *Cursor) timeAfter(at time.Time) time.Time {
 	for {
 		next, ok := c.times.Next(at)
-		if !ok || c.Stopped || c.AwaitedRun != 0 {
+		if !ok || c.Stopped || c.Extra().AwaitedRun != 0 {
 			return time.Time{}
 		}
-		closed, isClosed := findStride(c.Closed, next)
+		closed, isClosed := findStride(c.Extra().Closed, next)
 		if !isClosed {
 			return next
 		}
@@ -218,7 +251,7 @@ func (c *Cursor) latestDueAt(now time.Time) time.Time {
 	through := now
 	for {
 		_, last := c.times.Span(JustBefore(c.Next), through)
-		closed, isClosed := findStride(c.Closed, last)
+		closed, isClosed := findStride(c.Extra().Closed, last)
 		switch {
 		case isClosed:
 			through = model.FromMillis(closed.First - 1)

@@ -43,7 +43,7 @@ func newRig(t *testing.T, triggerKeys string) *rig {
 		t.Fatal(err)
 	}
 	r := &rig{T: t, records: map[event.RunID]model.Gap{}}
-	r.Cursor = New(model.Position{ID: 1, Job: "job"}, &Env{Now: at("0h"), StartedAt: at("0h"), Config: cfg}, r)
+	r.Init(&model.Position{ID: 1, Job: "job"}, &Env{Now: at("0h"), StartedAt: at("0h"), Config: cfg}, r)
 	r.Start(r.definition(), time.Time{})
 	return r
 }
@@ -57,7 +57,7 @@ func (r *rig) Withdraw(id event.RunID)                { delete(r.records, id) }
 
 func (r *rig) commit() {
 	if r.dirty {
-		r.stored = r.Clone()
+		r.stored = r.Position().Clone()
 		r.dirty = false
 	}
 }
@@ -83,7 +83,7 @@ func (r *rig) restartAt(now string) {
 	r.commit()
 	r.env.Now = at(now)
 	r.env.StartedAt = at(now)
-	r.Cursor = New(r.stored.Clone(), r.env, r)
+	r.Init(new(r.stored.Clone()), r.env, r)
 	r.Redefine(r.definition(), AfterDowntime)
 }
 
@@ -185,7 +185,7 @@ func TestARemovedTriggerThatReturns(t *testing.T) {
 		removeUntil(t, "2h30m").want("ran []; skipped 2 from 01:00 (removed); next 03:00")
 	})
 	t.Run("knows what other triggers ran", func(t *testing.T) {
-		other := &Cursor{Position: model.Position{Ran: addTime(nil, at("1h"))}}
+		other := &Cursor{extra: &Extra{Ran: addTime(nil, at("1h"))}}
 		if !removeUntil(t, "1h10s", other).NextRanWhileRemoved() || removeUntil(t, "1h10s").NextRanWhileRemoved() {
 			t.Error("01:00 must count as run only if the other trigger ran it")
 		}
@@ -204,7 +204,7 @@ func TestAfterAClockJumpMissedTimesRunAndNoneRunsTwice(t *testing.T) {
 	r.runAt("78h")
 	r.want("ran [Jan 7 06:00 Jan 5 06:00 Jan 6 06:00]; missed 1 from 06:00 (late); next Jan 8 06:00")
 	if !r.RanBeforeRewind(at("78h")) || r.RanBeforeRewind(at("54h")) {
-		t.Errorf("the closed ranges are %v", r.Closed)
+		t.Errorf("the closed ranges are %v", r.Extra().Closed)
 	}
 }
 

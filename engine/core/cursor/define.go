@@ -1,6 +1,7 @@
 package cursor
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -79,7 +80,7 @@ func (c *Cursor) firstPastTime() time.Time {
 // Redefine gives the cursor a new definition, and keeps its position. The schedule key must be the same, but the name
 // and calendar may differ.
 func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
-	old := c.Position
+	old := c.Position()
 	c.movePastExcluded()
 	c.setDefinition(def)
 	c.findNext()
@@ -88,8 +89,8 @@ func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
 	if !c.Due() {
 		c.EndWait()
 	}
-	renamed := c.Name != old.Name || c.ScheduleText != old.ScheduleText
-	if renamed || !c.Next.Equal(old.Next) || c.Calendar != old.Calendar || c.Exclusion != old.Exclusion {
+	renamed := c.Name() != old.Name || c.label != cmp.Or(old.Name, old.ScheduleText)
+	if renamed || !c.Next.Equal(old.Next) || c.Extra().Calendar != old.Calendar || c.Extra().Exclusion != old.Exclusion {
 		c.recorder.SavePosition()
 	}
 }
@@ -97,11 +98,11 @@ func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
 // LoadSchedule parses the stored schedule of a trigger that has no definition, so that its unrecorded scheduled times
 // can be computed.
 func (c *Cursor) LoadSchedule(loaded LoadMode) error {
-	spec, err := schedule.ParseKey(c.Schedule, c.env.Config.Calendar(c.Calendar))
+	spec, err := schedule.ParseKey(c.Schedule, c.env.Config.Calendar(c.Extra().Calendar))
 	if err != nil {
 		return err
 	}
-	spec, err = spec.Excluding(c.Exclusion)
+	spec, err = spec.Excluding(c.Extra().Exclusion)
 	if err != nil {
 		return err
 	}
@@ -163,19 +164,19 @@ func (c *Cursor) Resume() {
 func (c *Cursor) setDefinition(def *config.Trigger) {
 	c.Def = def
 	c.Spec = def.Schedule
-	c.Name = def.Name
-	c.Calendar = def.Calendar
-	c.Exclusion = def.Schedule.Exclusion()
-	c.ScheduleText = ""
-	if c.Name == "" {
-		c.ScheduleText = def.Label()
+	c.label = def.Label()
+	c.named = def.Name != ""
+	if c.extra != nil || def.Calendar != "" {
+		extra := c.EditExtra()
+		extra.Calendar = def.Calendar
+		extra.Exclusion = def.Schedule.Exclusion()
 	}
 }
 
 // movePastExcluded moves the position over the times that the calendar has dropped so far.
 // Otherwise a new calendar would bring them back as late times.
 func (c *Cursor) movePastExcluded() {
-	if c.Calendar == "" || c.Exclusion.Move != 0 || c.AwaitedRun != 0 {
+	if c.Extra().Calendar == "" || c.Extra().Exclusion.Move != 0 || c.Extra().AwaitedRun != 0 {
 		return
 	}
 	until := EarliestSet(c.env.Now, c.Next)
@@ -186,7 +187,7 @@ func (c *Cursor) movePastExcluded() {
 // excluded it.
 func (c *Cursor) recordExcluded(old *model.Position) {
 	at := old.Next
-	calendarDrops := c.Calendar != "" && c.Exclusion.Move == 0 && old.Exclusion.Move == 0
+	calendarDrops := c.Extra().Calendar != "" && c.Extra().Exclusion.Move == 0 && old.Exclusion.Move == 0
 	wasLate := !at.IsZero() && at.Before(c.env.Now)
 	stillOwed := !c.Finished() && !c.Next.After(at)
 	if !calendarDrops || !wasLate || stillOwed {
@@ -194,7 +195,7 @@ func (c *Cursor) recordExcluded(old *model.Position) {
 	}
 	gap := c.addGap(model.Gap{
 		Run: c.env.NewRunID(), From: c.After, First: at, Last: at, Until: at, Count: 1,
-		Status: model.Skipped, Reason: event.ReasonRemoved, Message: "an edit excluded it by the calendar " + c.Calendar,
+		Status: model.Skipped, Reason: event.ReasonRemoved, Message: "an edit excluded it by the calendar " + c.Extra().Calendar,
 	})
 	c.recorder.WriteGap(gap)
 	c.recorder.ReportGap(gap, at, 1)
@@ -202,21 +203,21 @@ func (c *Cursor) recordExcluded(old *model.Position) {
 }
 
 // AlignWith makes a new cursor count its relative times from the same moment as another cursor of the same schedule.
-func (c *Cursor) AlignWith(other *model.Position) {
+func (c *Cursor) AlignWith(other *Cursor) {
 	if !c.Spec.Relative() {
 		return
 	}
 	after := c.After
 	c.begin(other.LoadedAt) // That can be in the future, if the clock was set back.
-	c.Restart = other.Restart
+	c.EditExtra().Restart = other.Extra().Restart
 	c.seek(Later(after, c.After))
 	c.editInherited().Through = c.After
 }
 
 // ContinueFrom gives a new cursor the position of another cursor of the same schedule.
-func (c *Cursor) ContinueFrom(other *model.Position) {
+func (c *Cursor) ContinueFrom(other *Cursor) {
 	c.LoadedAt = other.LoadedAt
-	c.Restart = other.Restart
+	c.EditExtra().Restart = other.Extra().Restart
 	c.InheritRuns(other)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
@@ -227,11 +228,11 @@ func (c *Cursor) ContinueFrom(other *model.Position) {
 
 // InheritRuns keeps the cursor from repeating the times that another cursor of the same schedule has run, if the clock
 // jumps back or has already done so.
-func (c *Cursor) InheritRuns(other *model.Position) {
+func (c *Cursor) InheritRuns(other *Cursor) {
 	inherited := c.editInherited()
 	inherited.From = append(slices.Clip(inherited.From), other.ID)
-	for _, closed := range other.Closed {
-		c.Closed = withRange(c.Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
+	for _, closed := range other.Extra().Closed {
+		c.EditExtra().Closed = withRange(c.Extra().Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
 	}
 	if other.LastRun.IsZero() {
 		return
@@ -245,15 +246,15 @@ func (c *Cursor) InheritRuns(other *model.Position) {
 
 // inherited returns Position.Inherited, or the zero value if that is nil.
 func (c *Cursor) inherited() model.Inheritance {
-	if c.Inherited == nil {
+	if c.Extra().Inherited == nil {
 		return model.Inheritance{}
 	}
-	return *c.Inherited
+	return *c.Extra().Inherited
 }
 
 // editInherited replaces Position.Inherited with a copy that the caller may modify.
 func (c *Cursor) editInherited() *model.Inheritance {
-	c.Inherited = new(c.inherited())
-	c.Inherited.Runs = slices.Clone(c.Inherited.Runs)
-	return c.Inherited
+	c.EditExtra().Inherited = new(c.inherited())
+	c.EditExtra().Inherited.Runs = slices.Clone(c.Extra().Inherited.Runs)
+	return c.Extra().Inherited
 }

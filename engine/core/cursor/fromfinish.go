@@ -13,14 +13,14 @@ import (
 
 // Ended reports whether the trigger will never have another scheduled time. Unlike Finished, it is false while the
 // trigger waits for a run to end.
-func (c *Cursor) Ended() bool { return c.Finished() && c.AwaitedRun == 0 }
+func (c *Cursor) Ended() bool { return c.Finished() && c.Extra().AwaitedRun == 0 }
 
 // Await suspends the schedule until RunEnded is called.
 func (c *Cursor) Await(run event.RunID) {
-	if c.Restart.Start.IsZero() {
-		c.Restart = model.IntervalRestart{Start: c.Next, Left: c.times.Left(c.After)}
+	if c.Extra().Restart.Start.IsZero() {
+		c.EditExtra().Restart = model.IntervalRestart{Start: c.Next, Left: c.times.Left(c.After)}
 	}
-	c.AwaitedRun = run
+	c.EditExtra().AwaitedRun = run
 	c.findNext()
 	c.recorder.SavePosition()
 }
@@ -29,8 +29,8 @@ func (c *Cursor) Await(run event.RunID) {
 func (c *Cursor) RunEnded(at time.Time) {
 	// If the run ended before the store was restored, later scheduled times may have run in commits that were lost.
 	at = Earlier(Later(at, c.env.Ledger.RestoredAt), c.env.Now)
-	c.Restart.Start = Later(c.Restart.Start, at.Add(c.Spec.Elapsed()))
-	c.AwaitedRun = 0
+	c.EditExtra().Restart.Start = Later(c.Extra().Restart.Start, at.Add(c.Spec.Elapsed()))
+	c.EditExtra().AwaitedRun = 0
 	c.findNext()
 	c.EndWait()
 	c.nextIsBeforeStart = c.Next.Before(c.env.StartedAt)
@@ -39,7 +39,7 @@ func (c *Cursor) RunEnded(at time.Time) {
 
 // restartAfter makes the interval count from a scheduled time that now has a record. It returns the following time.
 func (c *Cursor) restartAfter(at time.Time) time.Time {
-	c.Restart = model.IntervalRestart{Start: at.Add(c.Spec.Elapsed()), Left: c.times.Left(at)}
+	c.EditExtra().Restart = model.IntervalRestart{Start: at.Add(c.Spec.Elapsed()), Left: c.times.Left(at)}
 	c.times = c.AllTimes()
 	return c.timeAfter(at)
 }
@@ -50,11 +50,11 @@ func (c *Cursor) rewindFromFinish(withdrawn int64) {
 	now := c.env.Now
 	c.LoadedAt = Earlier(c.LoadedAt, now)
 	c.After = Earlier(c.After, now)
-	if !c.Restart.Start.IsZero() {
+	if !c.Extra().Restart.Start.IsZero() {
 		first, _ := c.Spec.Bind(c.LoadedAt).Next(model.FromMillis(0))
-		c.Restart.Start = Earlier(c.Restart.Start, Later(first, now.Add(c.Spec.Elapsed())))
-		if c.Restart.Left >= 0 {
-			c.Restart.Left += withdrawn
+		c.EditExtra().Restart.Start = Earlier(c.Extra().Restart.Start, Later(first, now.Add(c.Spec.Elapsed())))
+		if c.Extra().Restart.Left >= 0 {
+			c.EditExtra().Restart.Left += withdrawn
 		}
 	}
 	c.findNext()

@@ -81,7 +81,7 @@ func (c *Cursor) recordNotRun(through time.Time, status model.Status, reason eve
 func (c *Cursor) recordGaps(through time.Time, status model.Status, reason event.Reason) {
 	for !c.Finished() && !c.Next.After(through) {
 		first := c.Next
-		count, last := c.times.Span(JustBefore(first), endBeforeNextStride(c.Closed, first, through))
+		count, last := c.times.Span(JustBefore(first), endBeforeNextStride(c.Extra().Closed, first, through))
 		gap := c.gapForNext(status, reason)
 		gap.Last = last
 		gap.Until = last
@@ -111,7 +111,7 @@ func (c *Cursor) gapForNext(status model.Status, reason event.Reason) *model.Gap
 // because movePastExcluded may have moved it over a closed range.
 func (c *Cursor) nextFollows(gap *model.Gap) bool {
 	liesBetween := func(s model.Stride) bool { return s.Last > gap.Last.UnixMilli() && s.First < c.Next.UnixMilli() }
-	return gap.Last.Equal(c.Previous) && !slices.ContainsFunc(c.Closed, liesBetween)
+	return gap.Last.Equal(c.Previous) && !slices.ContainsFunc(c.Extra().Closed, liesBetween)
 }
 
 // addGap appends to Position.Gaps. If the list is full, it first drops the gap that a clock jump is least likely to

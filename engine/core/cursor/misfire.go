@@ -18,15 +18,22 @@ func (c *Cursor) RunsEveryTime() bool {
 // WaitingSince returns the timestamp by which due triggers of equal priority are ordered in a queue. A trigger that is
 // catching up goes to the back of the queue after each run, so that it does not starve triggers that are on time.
 func (c *Cursor) WaitingSince() time.Time {
-	if c.caughtUpAt == nil {
+	if c.Extra().caughtUpAt == nil {
 		return c.oldestLate()
 	}
-	return Later(c.oldestLate(), *c.caughtUpAt)
+	return Later(c.oldestLate(), *c.Extra().caughtUpAt)
+}
+
+// ResetLateness clears LateSince, so that lateness counts from Next.
+func (c *Cursor) ResetLateness() {
+	if c.extra != nil {
+		c.extra.LateSince = time.Time{}
+	}
 }
 
 // EndWait clears LateSince and WaitReason.
 func (c *Cursor) EndWait() {
-	c.LateSince = time.Time{}
+	c.ResetLateness()
 	c.WaitReason = ""
 }
 
@@ -40,14 +47,14 @@ func (c *Cursor) SkipMisfired() {
 		through = JustBefore(through) // It is due at this very instant, so it is not late.
 	}
 	c.miss(through)
-	c.LateSince = time.Time{}
+	c.ResetLateness()
 }
 
 // DeferForCalendar postpones a late run while the calendar excludes the current time. It returns when to try again, or
 // false if there is no need to wait. A run that could never start is recorded as missed.
 func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 	now := c.env.Now
-	if c.Calendar == "" || !c.Due() || c.latenessAt(now) <= calendarGrace {
+	if c.Extra().Calendar == "" || !c.Due() || c.latenessAt(now) <= calendarGrace {
 		return time.Time{}, false
 	}
 	allowed, everAllowed := c.times.Allowed(now)
@@ -55,7 +62,7 @@ func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 	switch {
 	case !everAllowed || wouldBeSkipped:
 		c.miss(now) // Record the miss now. Otherwise the next scheduled time's lateness would count from this time.
-		c.LateSince = time.Time{}
+		c.ResetLateness()
 	case allowed.After(now):
 		c.MissAllButLatest()
 		return allowed, true
@@ -92,7 +99,7 @@ func (c *Cursor) MissAllButLatest() {
 		now = JustBefore(now) // A time at the instant of the engine's start is not part of the downtime.
 	}
 	if latest := c.latestDueAt(now); latest.After(c.Next) {
-		c.LateSince = c.oldestLate()
+		c.EditExtra().LateSince = c.oldestLate()
 		c.miss(JustBefore(latest))
 	}
 }
@@ -122,8 +129,8 @@ func (c *Cursor) restartInterval() {
 	if gap := c.lastGap(); gap != nil && gap.Until.Equal(c.After) {
 		gap.Until = before
 	}
-	c.Restart = model.IntervalRestart{Start: c.env.Now, Left: left}
-	c.LateSince = time.Time{}
+	c.EditExtra().Restart = model.IntervalRestart{Start: c.env.Now, Left: left}
+	c.ResetLateness()
 	c.seek(before)
 	c.recorder.SavePosition()
 }
@@ -137,8 +144,8 @@ func (c *Cursor) latenessAt(at time.Time) time.Duration { return at.Sub(c.withJi
 // oldestLate returns the scheduled time at which the trigger began waiting to start. That time may already be recorded
 // as missed.
 func (c *Cursor) oldestLate() time.Time {
-	if c.LateSince.IsZero() {
+	if c.Extra().LateSince.IsZero() {
 		return c.Next
 	}
-	return c.LateSince
+	return c.Extra().LateSince
 }

@@ -11,15 +11,15 @@ import (
 // scheduled times that passed meanwhile are treated as late. If it comes back later, they are skipped.
 
 // Removed reports whether the trigger has been removed from the config.
-func (c *Cursor) Removed() bool { return !c.RemovedAt.IsZero() }
+func (c *Cursor) Removed() bool { return !c.Extra().RemovedAt.IsZero() }
 
 // InGracePeriod reports whether a removed trigger is still within its grace period.
-func (c *Cursor) InGracePeriod() bool { return !c.GraceEndsAt.IsZero() }
+func (c *Cursor) InGracePeriod() bool { return !c.Extra().GraceEndsAt.IsZero() }
 
 // Remove marks the trigger as removed, and starts its grace period.
 func (c *Cursor) Remove() {
-	c.RemovedAt = c.env.Now
-	c.GraceEndsAt = c.env.Now.Add(c.env.Config.Scheduler.MisfireThreshold)
+	c.EditExtra().RemovedAt = c.env.Now
+	c.EditExtra().GraceEndsAt = c.env.Now.Add(c.env.Config.Scheduler.MisfireThreshold)
 	c.recorder.SavePosition()
 }
 
@@ -27,21 +27,21 @@ func (c *Cursor) Remove() {
 // removal as skipped or missed. The exception is a one-shot trigger that was added at run time, which can still run.
 func (c *Cursor) EndGracePeriod() {
 	if !c.canRunAfterGracePeriod() {
-		c.SkipRemovedThrough(JustBefore(c.RemovedAt))
+		c.SkipRemovedThrough(JustBefore(c.Extra().RemovedAt))
 	}
 	c.EndWait()
-	c.GraceEndsAt = time.Time{}
+	c.EditExtra().GraceEndsAt = time.Time{}
 	c.recorder.SavePosition()
 }
 
 // RenewGracePeriod makes Reactivate treat the scheduled times after the given instant as late, even if the grace period
 // has ended. The times up to that instant are then skipped.
 func (c *Cursor) RenewGracePeriod(after time.Time) {
-	if c.InGracePeriod() && !c.env.Now.After(c.GraceEndsAt) {
+	if c.InGracePeriod() && !c.env.Now.After(c.Extra().GraceEndsAt) {
 		return
 	}
 	c.SkipRemovedThrough(after)
-	c.GraceEndsAt = c.env.Now
+	c.EditExtra().GraceEndsAt = c.env.Now
 }
 
 // SkipRemovedThrough records the scheduled times from Next to the given time, inclusive, as skipped because the trigger was
@@ -59,12 +59,12 @@ func (c *Cursor) Reactivate(jobLastRun time.Time, others []*Cursor) {
 	switch {
 	case c.canRunAfterGracePeriod():
 		// If the store was restored from a backup after the removal, the trigger may already have run.
-		if restoredAt := c.env.Ledger.RestoredAt; restoredAt.After(c.RemovedAt) {
+		if restoredAt := c.env.Ledger.RestoredAt; restoredAt.After(c.Extra().RemovedAt) {
 			c.Skip(JustBefore(restoredAt), event.ReasonRestored)
 		}
 		c.WaitReason = event.ReasonRemoved
 		others = nil
-	case !c.InGracePeriod() || now.After(c.GraceEndsAt):
+	case !c.InGracePeriod() || now.After(c.Extra().GraceEndsAt):
 		c.EndGracePeriod()
 		c.Skip(Later(JustBefore(now), jobLastRun), event.ReasonRemoved)
 	case c.WaitReason == "":
@@ -72,11 +72,11 @@ func (c *Cursor) Reactivate(jobLastRun time.Time, others []*Cursor) {
 	}
 	for _, other := range others {
 		if other != c {
-			c.RanByOthers = dropThrough(union(c.RanByOthers, other.Ran), c.After)
+			c.EditExtra().RanByOthers = dropThrough(union(c.Extra().RanByOthers, other.Extra().Ran), c.After)
 		}
 	}
-	c.RemovedAt = time.Time{}
-	c.GraceEndsAt = time.Time{}
+	c.EditExtra().RemovedAt = time.Time{}
+	c.EditExtra().GraceEndsAt = time.Time{}
 	if !c.Due() {
 		c.WaitReason = ""
 	}
@@ -86,7 +86,7 @@ func (c *Cursor) Reactivate(jobLastRun time.Time, others []*Cursor) {
 // NextRanWhileRemoved reports whether another trigger of the job ran the scheduled time Next while this trigger was
 // removed.
 func (c *Cursor) NextRanWhileRemoved() bool {
-	_, found := findStride(c.RanByOthers, c.Next)
+	_, found := findStride(c.Extra().RanByOthers, c.Next)
 	return found
 }
 

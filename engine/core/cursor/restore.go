@@ -12,9 +12,9 @@ import (
 // restored. It skips only times from before the restore. A time that a node has reported running already has a record,
 // so the cursor just moves past it.
 func (c *Cursor) SkipRestored(through time.Time) {
-	for len(c.Reported) > 0 && !c.Reported[0].After(through) {
-		at := c.Reported[0]
-		c.Reported = c.Reported[1:]
+	for len(c.Extra().Reported) > 0 && !c.Extra().Reported[0].After(through) {
+		at := c.Extra().Reported[0]
+		c.EditExtra().Reported = c.Extra().Reported[1:]
 		c.recordGaps(JustBefore(at), model.Skipped, event.ReasonRestored)
 		if c.Next.Equal(at) {
 			c.LastRun = at
@@ -27,11 +27,11 @@ func (c *Cursor) SkipRestored(through time.Time) {
 // NoteReported adds a scheduled time that a node ran to Position.Reported. It returns false if the time is already in
 // that list, or is not one of the trigger's remaining scheduled times.
 func (c *Cursor) NoteReported(at time.Time) bool {
-	i, known := slices.BinarySearchFunc(c.Reported, at, time.Time.Compare)
+	i, known := slices.BinarySearchFunc(c.Extra().Reported, at, time.Time.Compare)
 	if known || c.Finished() || at.Before(c.Next) || !c.timeAfter(JustBefore(at)).Equal(at) {
 		return false
 	}
-	c.Reported = slices.Insert(c.Reported, i, at)
+	c.EditExtra().Reported = slices.Insert(c.Extra().Reported, i, at)
 	c.recorder.SavePosition()
 	return true
 }

@@ -23,7 +23,7 @@ func (c *Cursor) Rewind() {
 	now := c.env.Now
 	withdrawn := c.withdrawFutureGaps()
 	// A partition that this step has added is not ahead itself, but may have the schedule of one that is.
-	inheritedAhead := c.Inherited != nil && c.Restart.Start.After(now)
+	inheritedAhead := c.Extra().Inherited != nil && c.Extra().Restart.Start.After(now)
 	wasAhead := c.After.After(now) || inheritedAhead
 	if c.Spec.FromFinish() {
 		c.rewindFromFinish(withdrawn)
@@ -41,9 +41,9 @@ func (c *Cursor) Rewind() {
 	if c.inherited().Through.After(now) {
 		c.editInherited().Through = now
 	}
-	if c.RemovedAt.After(now) {
-		c.RemovedAt = now
-		c.GraceEndsAt = Earlier(c.GraceEndsAt, now)
+	if c.Extra().RemovedAt.After(now) {
+		c.EditExtra().RemovedAt = now
+		c.EditExtra().GraceEndsAt = Earlier(c.Extra().GraceEndsAt, now)
 	}
 	c.recorder.SavePosition()
 }
@@ -67,7 +67,7 @@ func (c *Cursor) WithdrawRecord(record *model.Run, rewoundTo time.Time) bool {
 		Status: record.Status, Reason: record.Reason, Message: record.Error,
 	}
 	c.truncateGap(&gap, passed)
-	c.Closed = withoutRange(c.Closed, Later(record.ScheduledAt, passed.Add(time.Millisecond)), record.LastAt)
+	c.EditExtra().Closed = withoutRange(c.Extra().Closed, Later(record.ScheduledAt, passed.Add(time.Millisecond)), record.LastAt)
 	c.findNext()
 	c.recorder.SavePosition()
 	return true
@@ -80,7 +80,7 @@ func (c *Cursor) WithdrawInherited(record *model.Run, rewoundTo time.Time) {
 	if first.After(record.LastAt) {
 		return
 	}
-	c.Closed = withoutRange(c.Closed, first, record.LastAt)
+	c.EditExtra().Closed = withoutRange(c.Extra().Closed, first, record.LastAt)
 	inherited := c.editInherited()
 	inherited.Runs = withoutRange(inherited.Runs, first, record.LastAt)
 	c.findNext()
@@ -98,10 +98,10 @@ func (c *Cursor) TimesOfRange(first time.Time) *schedule.Schedule {
 
 // RanBeforeRewind reports whether the given scheduled time already ran before the clock jumped back.
 func (c *Cursor) RanBeforeRewind(at time.Time) bool {
-	if _, closed := findStride(c.Closed, at); !closed {
+	if _, closed := findStride(c.Extra().Closed, at); !closed {
 		return false
 	}
-	if !c.Restart.Start.IsZero() || c.Spec.Relative() && c.Spec.Times() > 0 {
+	if !c.Extra().Restart.Start.IsZero() || c.Spec.Relative() && c.Spec.Times() > 0 {
 		return true // The trigger's scheduled times may have been different before the jump, so assume that this time ran.
 	}
 	next, _ := c.AllTimes().Next(JustBefore(at)) // c.times may lack the times before the position.
@@ -161,7 +161,7 @@ func (c *Cursor) markPassed(after, through time.Time) {
 		return // Its times depend on its runs, so they do not recur. A closed range would only suspend it.
 	}
 	first := after.Add(time.Millisecond)
-	if !first.Before(c.Restart.Start) && c.Calendar == "" {
+	if !first.Before(c.Extra().Restart.Start) && c.Extra().Calendar == "" {
 		// The scheduled times are known here, so the range can start at the first of them.
 		next, ok := c.AllTimes().Next(after)
 		if !ok {
@@ -170,7 +170,7 @@ func (c *Cursor) markPassed(after, through time.Time) {
 		first = next
 	}
 	if !first.After(through) {
-		c.Closed = withRange(c.Closed, first, through)
+		c.EditExtra().Closed = withRange(c.Extra().Closed, first, through)
 	}
 }
 
@@ -185,12 +185,12 @@ func (c *Cursor) moveBackToNow(withdrawn int64) {
 		}
 		return
 	}
-	if c.Restart.Start.After(now) {
+	if c.Extra().Restart.Start.After(now) {
 		left := c.times.Left(c.After)
 		if left >= 0 && c.Def != nil && c.Def.Misfire == config.MisfireNowRemainingCount {
 			left += max(withdrawn-1, 0) // The interval restart had replaced the missed times with one run.
 		}
-		c.Restart = model.IntervalRestart{Start: now.Add(c.Spec.Elapsed()), Left: left}
+		c.EditExtra().Restart = model.IntervalRestart{Start: now.Add(c.Spec.Elapsed()), Left: left}
 	}
 	c.LoadedAt = Earlier(c.LoadedAt, now)
 	c.seek(now)
