@@ -4,8 +4,6 @@ import (
 	"context"
 	"runtime/debug"
 	"time"
-
-	"github.com/sidereal-scheduler/sidereal/internal/proc"
 )
 
 const (
@@ -20,7 +18,6 @@ const (
 // ends.
 func (a *app) freeMemoryAfterLoads(ctx context.Context) {
 	a.freeMemory(ctx)
-	defer time.AfterFunc(proc.StartupTime, proc.UnmapProgramPages).Stop()
 	var due <-chan time.Time
 	for {
 		select {

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"runtime/debug"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
@@ -17,10 +15,7 @@ func newServePlugin() *cobra.Command {
 		Hidden: true,
 		Args:   expectArgs("NAME"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			time.AfterFunc(proc.StartupTime, func() {
-				debug.FreeOSMemory() // Initialising the binary's packages leaves a few MiB of garbage.
-				proc.UnmapProgramPages()
-			})
+			debug.FreeOSMemory() // Initialising the binary's packages leaves a few MiB of garbage.
 			return builtin.Serve(args[0])
 		},
 	}

@@ -20,6 +20,3 @@ func proportionalMemory(Process) int64 { return 0 }
 
 // withDescendants returns nothing, because a Process has no usage on macOS.
 func withDescendants(int) Processes { return nil }
-
-// UnmapProgramPages does nothing on macOS.
-func UnmapProgramPages() {}

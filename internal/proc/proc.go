@@ -21,9 +21,6 @@ import (
 // now belongs to another user, may never exit.
 const killTimeout = 3 * time.Second
 
-// StartupTime is enough time for the scheduler or a plugin to finish the work that it does only at its start.
-const StartupTime = 500 * time.Millisecond
-
 // Group is a process group, by its id.
 type Group int
 
