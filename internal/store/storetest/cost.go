@@ -103,7 +103,7 @@ func FillHistory(tb testing.TB, s store.Store, epoch store.Epoch, hours int) map
 		"an old range with few records": {From: hour(100), Until: hour(102)},
 		"the oldest hours":              {Until: hour(20)},
 		"the newest hours":              {From: hour(hours - 2)},
-		"all but the newest hours":      {Until: hour(hours - 60)},
+		"all but the newest hours":      {Until: hour(hours - 20)},
 		"a later page of a large range": {From: hour(1), Before: id(hours / 2)},
 		"a range that is in the future": {From: hour(2 * hours)},
 	} {

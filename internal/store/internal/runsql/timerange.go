@@ -11,8 +11,10 @@ import (
 // This file plans a search for the records of all jobs in a range of scheduled times.
 //
 // A scan by id reads every record that is newer than the page. A scan by time reads an index entry for every record
-// in the range. Ids grow with time, so a few ids from the indexes show which scan is shorter. They decide only the
-// speed of the search: its result is correct for any order of ids.
+// in the range, so it is chosen only for a range that is not large. The result is correct for any order of ids.
+
+// maxRangeEntries limits a scan by time. It is greater than MaxSorted, because the scan sorts few of the entries.
+const maxRangeEntries = 4 * MaxSorted
 
 // nearbyPages is how many pages of the newest records are examined before any index by time.
 const nearbyPages = 10
@@ -40,28 +42,19 @@ func chooseTimeRangeAccess(filter store.RunFilter, db Prober) (how access, minID
 	if err != nil || int64(len(nearby)) == limit {
 		return byID, 0, err
 	}
-	var fromStart *Search
-	for _, probe := range []func(store.RunFilter, string) *Search{endTimeProbe, lateProbe} {
-		last, err := db.FirstIDs(probe(filter, `DESC`))
+	inRange, err := db.Count(rangeSizeProbe(filter))
+	if err != nil || inRange >= maxRangeEntries {
+		return byID, 0, err
+	}
+	for _, probe := range []*Search{lastEndedProbe(filter), lastLateProbe(filter)} {
+		last, err := db.FirstIDs(probe)
 		if err != nil {
 			return byID, 0, err
 		}
 		// These records would fill the page, so only records with greater ids can replace them.
-		if int64(len(last)) == limit && slices.Min(last) > minID {
-			minID = slices.Min(last)
-			fromStart = probe(filter, `ASC`)
+		if int64(len(last)) == limit {
+			minID = max(minID, slices.Min(last))
 		}
-	}
-	if fromStart == nil {
-		return byScheduledTime, 0, nil
-	}
-	fromStart.Limit = 1
-	first, err := db.FirstIDs(fromStart)
-	if err != nil || len(first) == 0 {
-		return byID, 0, err
-	}
-	if newer, inRange := newest[0]-minID, minID-first[0]; newer < inRange {
-		return byID, 0, nil
 	}
 	return byScheduledTime, minID, nil
 }
@@ -80,17 +73,26 @@ func nearbyProbe(filter store.RunFilter, above int64) *Search {
 	return probe
 }
 
-// endTimeProbe finds the matches that ended in the range or soon after it. direction is ASC or DESC.
-func endTimeProbe(filter store.RunFilter, direction string) *Search {
-	probe := newMatchProbe(filter)
-	probe.addScan(Scan{Index: "final_by_time", OrderBy: `finished_at ` + direction}, `stage = 2`, probe.endedInRange())
+// rangeSizeProbe finds the index entries that a scan by time would read.
+func rangeSizeProbe(filter store.RunFilter) *Search {
+	probe := newSearch(store.RunFilter{Limit: maxRangeEntries})
+	probe.filter = filter // Only its range applies, so that the count reads a bounded part of each index.
+	probe.addScan(Scan{Index: "final_by_time"}, `stage = 2`, probe.endedInRange())
+	probe.addScan(Scan{Index: "late_by_time", OrderBy: lateTime}, `stage = 2`, probe.lateInRange())
 	return probe
 }
 
-// lateProbe finds the matches that did not end on time. direction is ASC or DESC.
-func lateProbe(filter store.RunFilter, direction string) *Search {
+// lastEndedProbe finds the last matches that ended in the range or soon after it.
+func lastEndedProbe(filter store.RunFilter) *Search {
 	probe := newMatchProbe(filter)
-	probe.addScan(Scan{Index: "late_by_time", OrderBy: lateTime + ` ` + direction}, `stage = 2`, probe.lateInRange())
+	probe.addScan(Scan{Index: "final_by_time", OrderBy: `finished_at DESC`}, `stage = 2`, probe.endedInRange())
+	return probe
+}
+
+// lastLateProbe finds the last matches that did not end on time.
+func lastLateProbe(filter store.RunFilter) *Search {
+	probe := newMatchProbe(filter)
+	probe.addScan(Scan{Index: "late_by_time", OrderBy: lateTime + ` DESC`}, `stage = 2`, probe.lateInRange())
 	return probe
 }
 
