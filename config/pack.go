@@ -13,18 +13,20 @@ import (
 //
 // A nil packer copies nothing.
 type packer struct {
-	values  block[data.Value]
-	items   block[*data.Value]
-	fields  block[data.Field]
-	digests block[atomic.Uint64]
-	texts   strings.Builder
+	values       block[data.Value]
+	items        block[*data.Value]
+	fields       block[data.Field]
+	digests      block[atomic.Uint64]
+	keyPositions block[keyPosition]
+	texts        strings.Builder
 	// copies has the copy of each value, so that shared values stay shared. keys has the copy of each map key.
 	copies map[*data.Value]*data.Value
 	keys   map[string]string
 }
 
 const (
-	itemsPerBlock = 128
+	// itemsPerBlock leaves room for the allocator's header within a size class.
+	itemsPerBlock = 127
 	bytesPerBlock = 4096
 )
 
@@ -66,6 +68,7 @@ func (p *packer) job(j *Job) {
 	j.Data = p.value(j.Data)
 	for _, t := range j.Triggers {
 		t.Name = p.text(t.Name)
+		t.keyPositions = p.keyPositions.clone(t.keyPositions)
 		t.Own = p.value(t.Own)
 		t.Data = p.value(t.Data)
 	}

@@ -139,3 +139,24 @@ jobs:
 }
 
 func oneJob(name string) string { return "jobs: [{name: " + name + ", command: x}]\n" }
+
+func TestRereadSharesTheContentOfAnUnchangedFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "jobs.yaml")
+	reread := func(lastLine string, previous *Source) *Source {
+		content := strings.Repeat("# A comment.\n", 10_000) + lastLine
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		src := Reread(path, previous)
+		if string(src.Files[0].Content) != content {
+			t.Fatalf("the content does not end with %q", lastLine)
+		}
+		return src
+	}
+	first := reread("# 1", nil)
+	if same := reread("# 1", first); &same.Files[0].Content[0] != &first.Files[0].Content[0] {
+		t.Error("an unchanged file was copied")
+	}
+	reread("# 2", first)
+	reread("# 10", first)
+}
