@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"time"
 )
@@ -46,6 +47,8 @@ func (a *app) freeMemory(ctx context.Context) {
 				return
 			}
 		}
+		// A sync.Pool drops its buffers only at the second collection. One of them can be as large as the config.
+		runtime.GC()
 	}
 	debug.FreeOSMemory()
 }
