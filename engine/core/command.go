@@ -130,7 +130,7 @@ func (cs *commands) recordRefused(c *model.Command, refusal *model.Refusal) {
 	if !c.At.IsZero() {
 		at = truncateToMillis(c.At)
 	}
-	r := cs.runs.add(j, model.Run{
+	r := cs.runs.add(j, &model.Run{
 		ID: cs.NewRunID(), Job: j.Key, Trigger: model.LabelTimer, ScheduledAt: at, LastAt: at, Count: 1,
 		Detail: &model.Detail{Inputs: c.Inputs},
 	})
@@ -223,7 +223,7 @@ func (cs *commands) recordAlert(j *job, c *model.Command, found *foundRecords) (
 		record.Attempt = alert.Attempt
 		record.Node = alert.Event.Node
 		record.StartedAt = truncateToMillis(alert.StartedAt)
-		r := cs.runs.add(j, record)
+		r := cs.runs.add(j, &record)
 		r.assignedAt = record.StartedAt
 		cs.lifecycle.finish(r, &model.Result{Status: model.Succeeded, FinishedAt: truncateToMillis(alert.FinishedAt)})
 		cs.writeOutput(record.ID, alert.Output)

@@ -265,7 +265,7 @@ func (d *dispatcher) startRequest(q *requestQueue, node *model.Member) {
 	}
 	d.requests.remove(q.job, &record)
 	record.Attempt = 1
-	d.lifecycle.assign(d.runs.add(q.job, record), node)
+	d.lifecycle.assign(d.runs.add(q.job, &record), node)
 	if d.requests.firstIsDue(q) {
 		q.timer.remove()
 		d.enqueue(&q.waiter)

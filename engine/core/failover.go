@@ -137,7 +137,7 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 			return nil
 		}
 		rc.requests.remove(rc.jobs.getOrAdd(record.PartitionKey()), &record)
-		return rc.runs.add(rc.ownerOf(report), record)
+		return rc.runs.add(rc.ownerOf(report), &record)
 	case stored && (record.Reason != event.ReasonRestored || record.Attempt > report.Attempt):
 		return nil
 	}
@@ -156,7 +156,7 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 		// The lost commits may also have used the ids that follow this one.
 		rc.Ledger.LastRun = report.Run + event.RunID(uint32(rc.Session))
 	}
-	return rc.runs.add(j, record)
+	return rc.runs.add(j, &record)
 }
 
 // ownerOf returns the job or partition of a reported run.

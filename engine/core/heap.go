@@ -97,22 +97,30 @@ func (item *handle[T]) remove() {
 	}
 }
 
+// arity is the number of children of an entry. Four children halve the depth of a binary heap, and so the number of
+// handles that a move must update.
+const arity = 4
+
 // sift replaces the entry at index i with e, and moves e up or down to where it belongs.
 func (h *heap[T]) sift(i int, e heapEntry[T]) {
-	for i > 0 && e.rank.before(h.entries[(i-1)/2].rank) {
-		parent := (i - 1) / 2
-		h.set(i, h.entries[parent])
+	entries := h.entries
+	for i > 0 && e.rank.before(entries[(i-1)/arity].rank) {
+		parent := (i - 1) / arity
+		h.set(i, entries[parent])
 		i = parent
 	}
-	for child := 2*i + 1; child < len(h.entries); child = 2*i + 1 {
-		if child+1 < len(h.entries) && h.entries[child+1].rank.before(h.entries[child].rank) {
-			child++
+	for first := arity*i + 1; first < len(entries); first = arity*i + 1 {
+		best := first
+		for child := first + 1; child < min(first+arity, len(entries)); child++ {
+			if entries[child].rank.before(entries[best].rank) {
+				best = child
+			}
 		}
-		if !h.entries[child].rank.before(e.rank) {
+		if !entries[best].rank.before(e.rank) {
 			break
 		}
-		h.set(i, h.entries[child])
-		i = child
+		h.set(i, entries[best])
+		i = best
 	}
 	h.set(i, e)
 }

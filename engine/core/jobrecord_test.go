@@ -42,35 +42,10 @@ func TestEveryStoredFieldIsKeptInMemory(t *testing.T) {
 func eachWithOneField[T any](t *testing.T, roundTrip func(*T) T) {
 	for i := range reflect.TypeFor[T]().NumField() {
 		var want T
-		setNonzero(reflect.ValueOf(&want).Elem().Field(i))
+		setNonZero(t, reflect.ValueOf(&want).Elem().Field(i))
 		if got := roundTrip(&want); !reflect.DeepEqual(got, want) {
 			t.Errorf("the field %s of %T is not kept", reflect.TypeFor[T]().Field(i).Name, want)
 		}
-	}
-}
-
-func setNonzero(v reflect.Value) {
-	switch {
-	case v.Type() == reflect.TypeFor[time.Time]():
-		v.Set(reflect.ValueOf(model.FromMillis(1)))
-	case v.Kind() == reflect.Struct:
-		for _, field := range v.Fields() {
-			setNonzero(field)
-		}
-	case v.Kind() == reflect.Slice:
-		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
-	case v.Kind() == reflect.Map:
-		v.Set(reflect.MakeMap(v.Type()))
-	case v.Kind() == reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-	case v.Kind() == reflect.String:
-		v.SetString("x")
-	case v.Kind() == reflect.Bool:
-		v.SetBool(true)
-	case v.CanInt():
-		v.SetInt(1)
-	default:
-		v.SetUint(1)
 	}
 }
 

@@ -32,12 +32,16 @@ func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.
 	if t.Spec.FromFinish() {
 		following = time.Time{} // It is not known until the run ends.
 	}
-	r := l.runs.add(j, model.Run{
+	r := l.runs.add(j, &model.Run{
 		ID: l.NewRunID(), Trigger: t.Label(), TriggerID: t.ID,
 		ScheduledAt: t.Next, LastAt: t.Next, Count: 1, Attempt: 1, DueAt: t.DueAt(),
 	})
 	r.trigger = t
-	r.detail = model.Detail{Inputs: t.inputs(), Data: t.Def.Own, Priority: t.Def.Priority, PreviousAt: t.Previous, NextAt: following}
+	r.detail.Inputs = t.inputs()
+	r.detail.Data = t.Def.Own
+	r.detail.Priority = t.Def.Priority
+	r.detail.PreviousAt = t.Previous
+	r.detail.NextAt = following
 	l.assign(r, node)
 
 	// If another trigger of the job was removed and may be added back, remember this scheduled time, so that the other

@@ -177,7 +177,8 @@ func (h *healthTracker) refreshFailingAlert(r *run) {
 	if !j.active() || !j.healthOf(entry).IsFailing() {
 		return // The job or the trigger was removed during the run.
 	}
-	e := h.runEvent(event.JobFailing, &r.record)
+	var e event.Event
+	h.fillRunEvent(&e, event.JobFailing, &r.record, r.record.Detail)
 	e.HealthKey = j.healthKey(entry)
 	e.Since = h.Now
 	alert := model.OpenAlert{HealthEntry: entry, Trigger: e.Trigger}

@@ -50,6 +50,9 @@ func (l *lifecycle) applyResult(result model.Result, found *foundRecords) {
 	if result.Unschedule != "" && r.record.Status == model.Failed {
 		l.commands.unschedule(r, result.Unschedule)
 	}
+	if r.state == runFinished {
+		l.runs.finished = append(l.runs.finished, r)
+	}
 }
 
 // route finishes, requeues or retries a run that is no longer assigned to a node.

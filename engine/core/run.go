@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"time"
 
@@ -109,11 +108,38 @@ type runTable struct {
 	runsToDropInputs []*run
 	// versionDetail is the latest result of detailWithVersion.
 	versionDetail *model.Detail
+	// finished are the runs that a result has finished in this step. spare are zeroed runs that add can use again, which
+	// saves the largest allocation of a run.
+	finished, spare []*run
+}
+
+// maxSpareRuns limits runTable.spare.
+const maxSpareRuns = 1024
+
+// newRun returns a zero run.
+func (t *runTable) newRun() *run {
+	last := len(t.spare) - 1
+	if last < 0 {
+		return &run{}
+	}
+	r := t.spare[last]
+	t.spare = swapRemove(t.spare, last)
+	return r
+}
+
+// recycleFinished must be called at the end of the step, when nothing uses the finished runs any more.
+func (t *runTable) recycleFinished() {
+	for _, r := range t.finished[:min(len(t.finished), maxSpareRuns-len(t.spare))] {
+		*r = run{}
+		t.spare = append(t.spare, r)
+	}
+	t.finished = reuse(t.finished)
 }
 
 // add returns a new run in the state runNew. It is not stored until save is called.
-func (t *runTable) add(j *job, record model.Run) *run {
-	r := &run{record: record}
+func (t *runTable) add(j *job, record *model.Run) *run {
+	r := t.newRun()
+	r.record = *record
 	j.assign(&r.record)
 	if record.Detail != nil {
 		r.detail = *record.Detail
@@ -128,7 +154,7 @@ func (t *runTable) add(j *job, record model.Run) *run {
 }
 
 func (t *runTable) load(j *job, record model.Run) *run {
-	r := t.add(j, record)
+	r := t.add(j, &record)
 	r.assignedAt = record.StartedAt
 	r.state = storedState(r)
 	if r.assigned() {
@@ -230,8 +256,7 @@ func (t *runTable) save(r *run) {
 }
 
 // detailToStore returns a copy of the detail for the store. It returns nil if nothing in the detail needs storing,
-// which is true of most runs. Only the fields that clearStartFields and clearProgressFields clear may be left out. A
-// field that is added to model.Detail is therefore stored by default.
+// which is true of most runs. Only the fields that clearStartFields and clearProgressFields clear may be left out.
 func (t *runTable) detailToStore(detail *model.Detail, status model.Status, mayRetry bool) *model.Detail {
 	final := status.Final()
 	if !final && mayRetry {
@@ -249,10 +274,7 @@ func (t *runTable) detailToStore(detail *model.Detail, status model.Status, mayR
 		needed.PreviousAt = detail.PreviousAt
 		needed.NextAt = detail.NextAt
 	}
-	others := needed
-	others.Limits = nil
-	others.PluginVersion = ""
-	hasOthers := !reflect.ValueOf(&others).Elem().IsZero()
+	hasOthers := hasMoreThanLimitsAndVersion(&needed)
 	hasLimits := needed.Limits != nil
 	hasVersion := needed.PluginVersion != ""
 	switch {
@@ -264,6 +286,19 @@ func (t *runTable) detailToStore(detail *model.Detail, status model.Status, mayR
 		return new(needed)
 	}
 	return new(*detail)
+}
+
+// hasMoreThanLimitsAndVersion reports whether any field but Limits and PluginVersion is set. It runs twice for each run,
+// so it does not use reflection.
+func hasMoreThanLimitsAndVersion(d *model.Detail) bool {
+	hasInput := d.Inputs != nil || d.ParentResults != nil || d.Omitted != nil || d.Event != nil || d.File != nil || d.Stamp != "" ||
+		d.Data != nil || d.Backfill || d.Rerun != nil
+	hasStart := d.Priority != 0 || !d.PreviousAt.IsZero() || !d.NextAt.IsZero() || !d.RequestedAt.IsZero() || d.Forced ||
+		d.VetoesPassed || d.VetoCount != 0
+	hasAssignment := d.Assignment != 0 || d.Epoch != 0 || d.Phase != "" || d.AwaitsConfirmation || d.CancelReason != ""
+	hasRecovery := d.Recoveries != 0 || d.Recovering || d.MaybeClaimed || d.MaybeEnded || d.Restored
+	hasOutput := d.Results != nil || d.Usage != nil || d.Progress != nil || d.CheckpointVersion != 0
+	return hasInput || hasStart || hasAssignment || hasRecovery || hasOutput
 }
 
 // detailWithVersion returns a detail that has only a plugin's version. Consecutive runs share it.

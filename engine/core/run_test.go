@@ -11,13 +11,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// setNonZero gives a field of model.Detail some value.
+// setNonZero gives a field some value.
 func setNonZero(t *testing.T, field reflect.Value) {
 	switch kind := field.Kind(); {
 	case field.Type() == reflect.TypeFor[time.Time]():
 		field.Set(reflect.ValueOf(model.FromMillis(1)))
 	case field.CanInt():
 		field.SetInt(1)
+	case field.CanUint():
+		field.SetUint(1)
+	case kind == reflect.Struct:
+		for _, inner := range field.Fields() {
+			setNonZero(t, inner)
+		}
 	case kind == reflect.Bool:
 		field.SetBool(true)
 	case kind == reflect.String:
@@ -34,7 +40,7 @@ func setNonZero(t *testing.T, field reflect.Value) {
 	}
 }
 
-// A new field of model.Detail passes this test with no change to the core, and fails it if it is ever dropped.
+// A new field of model.Detail fails this test until it is listed in hasMoreThanLimitsAndVersion.
 func TestEachFieldOfARunIsStoredUnlessListedHere(t *testing.T) {
 	onlyForStarting := []string{"Priority", "PreviousAt", "NextAt", "RequestedAt", "Forced", "VetoesPassed"}
 	onlyUntilOutcome := []string{

@@ -229,6 +229,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	s.step.end(booting || restoring || standbyEnded || in.Stop || in.ForceCommit || len(in.Commands) > 0)
 	// These calls free memory. The data that they drop will be in the store once this batch is committed.
 	s.runs.limitMemory()
+	s.runs.recycleFinished()
 	s.requests.limitMemory()
 	return &s.step.batch
 }

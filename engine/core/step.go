@@ -239,37 +239,46 @@ func (s *step) freeKey(record *model.Run) {
 // emit adds an event to the batch, and returns it so that the caller can set more fields. The pointer is valid until
 // the next event is added. key is that of a job or a partition.
 func (s *step) emit(kind event.Kind, key, trigger string) *event.Event {
-	job, partition := model.SplitPartitionKey(key)
-	s.batch.Events = append(s.batch.Events, event.Event{Time: s.Now, Kind: kind, Job: job, Partition: partition, Trigger: trigger})
-	return &s.batch.Events[len(s.batch.Events)-1]
-}
-
-func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
-	e := s.emit(kind, "", "")
-	*e = s.runEvent(kind, record)
+	e := appendZero(&s.batch.Events)
+	e.Time = s.Now
+	e.Kind = kind
+	e.Job, e.Partition = model.SplitPartitionKey(key)
+	e.Trigger = trigger
 	return e
 }
 
-// runEvent returns an event about a record, without emitting it.
-func (s *step) runEvent(kind event.Kind, record *model.Run) event.Event {
-	e := event.Event{
-		Time: s.Now, Kind: kind, Job: record.Job, Partition: record.Partition, Trigger: record.Trigger, Run: record.ID, ScheduledAt: record.ScheduledAt,
-		Attempt: record.Attempt, Node: record.Node, Reason: record.Reason, Error: record.Error, Key: record.CallerKey(),
-	}
-	if record.Detail != nil {
-		e.Inputs = record.Detail.Inputs
-	}
-	e.Shorten()
+func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
+	e := appendZero(&s.batch.Events)
+	s.fillRunEvent(e, kind, record, record.Detail)
 	return e
 }
 
 // emitAttempt is like emitRun for a run that is in memory. It adds the output of the attempt that has just ended.
 func (s *step) emitAttempt(kind event.Kind, r *run) *event.Event {
-	record := r.record
-	record.Detail = &r.detail
-	e := s.emitRun(kind, &record)
+	e := appendZero(&s.batch.Events)
+	s.fillRunEvent(e, kind, &r.record, &r.detail)
 	e.Output = r.outputTail
 	return e
+}
+
+// fillRunEvent makes the zero event e describe a record. detail may be nil.
+func (s *step) fillRunEvent(e *event.Event, kind event.Kind, record *model.Run, detail *model.Detail) {
+	e.Time = s.Now
+	e.Kind = kind
+	e.Job = record.Job
+	e.Partition = record.Partition
+	e.Trigger = record.Trigger
+	e.Run = record.ID
+	e.ScheduledAt = record.ScheduledAt
+	e.Attempt = record.Attempt
+	e.Node = record.Node
+	e.Reason = record.Reason
+	e.Error = record.Error
+	e.Key = record.CallerKey()
+	if detail != nil {
+		e.Inputs = detail.Inputs
+	}
+	e.Shorten()
 }
 
 // emitGap emits a missed or skipped event for scheduled times that were added to a gap. The count parameter is the

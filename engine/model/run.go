@@ -81,7 +81,7 @@ func (r *Run) ExpectedAt() time.Time {
 func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
 
 // Detail has the rest of what an engine needs to start or continue a run. Stores keep it as JSON. A field that is
-// added here is stored whenever it is set.
+// added here must also be listed in the core's hasMoreThanLimitsAndVersion.
 type Detail struct {
 	Inputs input.Values `json:"inputs,omitempty"`
 	// ParentResults are the results of the runs that this run follows.
