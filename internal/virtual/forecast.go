@@ -38,7 +38,7 @@ func (Forecast) Partitions(job *config.Job) []string {
 
 // Run simulates the period.
 func (f Forecast) Run(ctx context.Context) error {
-	n := &Node{Name: forecastNode, Store: newHistorylessStore(), IgnoreRunOn: true, Now: f.From, Work: f.work}
+	n := &Node{Name: forecastNode, Store: newHistorylessStore(len(f.Outages) > 0), IgnoreRunOn: true, Now: f.From, Work: f.work}
 	n.Acted = func(batch *core.Batch) { f.OnEvents(batch.Events) }
 	if err := n.Start(ctx, f.Config); err != nil {
 		return err

@@ -3,9 +3,9 @@
 package virtual
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -157,9 +157,7 @@ func (n *Node) startRun(start *model.Start) {
 	takes, result := n.Work(start)
 	result.Ticket = start.Ticket
 	endsAt := n.uptime + takes
-	i, _ := slices.BinarySearchFunc(n.running, endsAt, func(r simulatedRun, endsAt time.Duration) int {
-		return cmp.Compare(endsAt, r.endsAt)
-	})
+	i := sort.Search(len(n.running), func(i int) bool { return n.running[i].endsAt <= endsAt })
 	n.running = slices.Insert(n.running, i, simulatedRun{endsAt, result})
 }
 

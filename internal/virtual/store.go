@@ -12,23 +12,29 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
-// historylessStore keeps no finished records, so a long forecast needs no more memory than
-// a short one. It keeps the runs in progress in a map, which is much faster than the memory store.
+// historylessStore keeps no finished records, so a long forecast needs no more memory than a short one.
 type historylessStore struct {
 	store.Store
+	// loadsAgain means that an engine will restart. If not, the store also drops the rows that only Load returns.
+	loadsAgain bool
+	// running has the runs in progress. A map is much faster than the memory store.
 	running map[event.RunID]model.Run
 	// stored has the records that are in the inner store.
 	stored map[event.RunID]bool
 }
 
-func newHistorylessStore() *historylessStore {
-	return &historylessStore{memory.New(), map[event.RunID]model.Run{}, map[event.RunID]bool{}}
+func newHistorylessStore(loadsAgain bool) *historylessStore {
+	return &historylessStore{memory.New(), loadsAgain, map[event.RunID]model.Run{}, map[event.RunID]bool{}}
 }
 
 func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	rest := *changes
 	rest.Runs = nil
 	rest.Withdrawn = nil
+	if !s.loadsAgain {
+		rest.Jobs = keepOnly(changes.Jobs, func(j *model.JobRecord) bool { return isPartition(j.Key) })
+		rest.Positions = keepOnly(changes.Positions, func(p *model.Position) bool { return p.Added != nil || isPartition(p.Job) })
+	}
 	for i := range changes.Runs {
 		record := &changes.Runs[i]
 		if s.stored[record.ID] {
@@ -43,11 +49,26 @@ func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, change
 			rest.Runs = append(rest.Runs, *record)
 		case record.Status.Final():
 			delete(s.running, record.ID)
-		default:
+		case s.loadsAgain:
 			s.running[record.ID] = *record
 		}
 	}
 	return s.Store.Commit(ctx, epoch, &rest)
+}
+
+func isPartition(key string) bool {
+	_, partition := model.SplitPartitionKey(key)
+	return partition != ""
+}
+
+// keepOnly returns a new list of the items for which keep is true.
+func keepOnly[T any](items []T, keep func(*T) bool) (kept []T) {
+	for i := range items {
+		if keep(&items[i]) {
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
 }
 
 func (s *historylessStore) Load(ctx context.Context) (model.Snapshot, error) {
