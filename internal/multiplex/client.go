@@ -122,8 +122,8 @@ type received struct {
 	size    int
 }
 
-// Send queues a copy of a message, and may be called from any goroutine. Except for a Cancel, it first waits
-// for room in the queue. After an error, the message is never sent. The error is io.EOF if the
+// Send queues a copy of a message, and may be called from any goroutine. Except for a Cancel, it first
+// waits for room in the queue. After an error, the message is never sent. The error is io.EOF if the
 // stream has ended, and ctx's cause if ctx ended first.
 func (r *ClientRun) Send(ctx context.Context, message *proto.HostMessage) error {
 	frame, err := newFrame(r.id, message)

@@ -2,7 +2,8 @@
 // the messages of many runs. The host uses [Client], and the SDK uses [Serve].
 //
 // Sending a gRPC message costs more than a short run does. So each end has a queue, and sends
-// whatever is queued as one batch. No message waits for a batch to fill.
+// whatever is queued as one batch. A batch waits only for the runs whose goroutines are ready to be
+// scheduled; see [PendingRuns]. So runs that start together share a batch, and no timer is needed.
 //
 // Three rules keep the runs independent:
 //

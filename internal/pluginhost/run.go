@@ -54,7 +54,7 @@ type RunOptions struct {
 // exit, even if SIGKILL does not end them at once. No run is delivered twice.
 //
 // Run modifies the Start message. It sets CommandId and Lease, and gives Data, State and CancelGrace
-// their defaults if they are not set.
+// their defaults if they are not set. It does not keep the message after it returns.
 //
 // Cancelling ctx cancels the run. If the run ignores the cancellation, new runs go to a new process.
 // The old process is killed when its other runs have ended, and Run then returns.
