@@ -138,6 +138,8 @@ type Trigger struct {
 	Job string `json:"job"`
 	// Trigger is the name. For a trigger with no name, it is the schedule as written.
 	Trigger string `json:"trigger"`
+	// Unnamed is true if the trigger has no name.
+	Unnamed bool `json:"unnamed,omitempty"`
 	// Description is its schedule in words.
 	Description string `json:"description"`
 	Paused      bool   `json:"paused,omitempty"`

@@ -16,6 +16,8 @@ import (
 type RequestTrigger struct {
 	// Label is the trigger's name, or else text such as "after extract" or "watch inbox/*.csv".
 	Label string
+	// Unnamed means that Label is not a name.
+	Unnamed bool
 	// Description is an English description. It is part of Job.Digest, so its wording must not change.
 	Description string
 	Priority    int
@@ -143,7 +145,7 @@ func (p *parser) addRequestTriggers(job *Job, k *triggerKeys, pos data.Position)
 	}
 	common := RequestTrigger{
 		Label: qualifiedName(k.group.value, k.name.value), Priority: k.priority.valueOr(job.Priority),
-		Own: k.data.value, Data: data.Merge(job.Data, k.data.value), Pos: pos,
+		Unnamed: k.name.value == "", Own: k.data.value, Data: data.Merge(job.Data, k.data.value), Pos: pos,
 	}
 	if common.Data != job.Data {
 		p.checkData(job, common.Data, k.data.pos())

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -75,10 +76,18 @@ func (j *job) waitsForLeftNode() bool {
 	return j.partition.nodeLeft != nil && j.partition.nodeLeft.timer.heap != nil
 }
 
+// hasUnnamedTrigger reports whether the label is that of one of the job's triggers that have no name.
+func (j *job) hasUnnamedTrigger(label string) bool {
+	if j.triggers.find(label, func(t *trigger) bool { return t.Name() == "" }) != nil {
+		return true
+	}
+	return j.active() && slices.ContainsFunc(j.def.RequestTriggers(), func(t *config.RequestTrigger) bool { return t.Unnamed && t.Label == label })
+}
+
 func viewWaitingForNode(w *waiter, message string) model.UpcomingTrigger {
 	record, _ := w.record()
 	return model.UpcomingTrigger{Job: w.job.root().Key, TriggerView: model.TriggerView{
-		Label: record.Trigger, Partition: w.job.partitionName(), Next: record.ExpectedAt(),
+		Label: record.Trigger, Unnamed: w.job.hasUnnamedTrigger(record.Trigger), Partition: w.job.partitionName(), Next: record.ExpectedAt(),
 		WaitReason: event.ReasonNoNode, WaitMessage: message,
 	}}
 }

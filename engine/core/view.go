@@ -209,7 +209,9 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 	}
 	if j.active() {
 		for i, t := range j.def.RequestTriggers() {
-			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.root().extra().pausedTriggers[t.Label]})
+			views = append(views, model.TriggerView{
+				Label: t.Label, Unnamed: t.Unnamed, Description: t.Description, Paused: j.Paused || j.root().extra().pausedTriggers[t.Label],
+			})
 			if i < len(j.def.After) { // The after triggers come first.
 				views[len(views)-1].Follows = j.def.After[i].Parents[0].Job
 				views[len(views)-1].AfterTrigger = viewAfter(j.def.After[i])
@@ -286,7 +288,7 @@ func (l *timesLimiter) view(t *trigger) model.TriggerView {
 
 func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 	v := model.TriggerView{
-		Label: t.Label(), Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
+		Label: t.Label(), Unnamed: t.Name() == "", Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
 		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.Extra().RemovedAt, RestartedAt: t.Extra().Restart.Start,
 		Zone: t.Spec.Zone().String(), Calendar: t.Extra().Calendar, Moves: t.Extra().Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
 		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.Extra().AwaitedRun, Interval: t.Spec.Elapsed(), Partition: t.Extra().Partition,

@@ -252,6 +252,8 @@ func (v *JobView) Schedule() string {
 type TriggerView struct {
 	Label, Description string
 	Paused             bool
+	// Unnamed means that the trigger has no name, so that Label is its schedule.
+	Unnamed bool `json:",omitempty"`
 	// Follows is the key of an `after` trigger's first parent. AfterTrigger has the rest.
 	Follows      string     `json:",omitempty"`
 	AfterTrigger *AfterView `json:",omitempty"`

@@ -140,3 +140,18 @@ func TestATriggerThatWaitsForItsRunToEndKeepsItsJobUnpaused(t *testing.T) {
 		t.Errorf("%d runs are in progress and %d jobs are paused, want 1 and 0", counts.Running, counts.Paused)
 	}
 }
+
+func TestATriggerSaysWhetherItHasAName(t *testing.T) {
+	l := startLeader(t, `jobs:
+  - {name: a, command: x, triggers: [{name: month end, cron: 0 3 1 * *}, {every: 1h}]}
+  - {name: b, command: x, triggers: [{name: after lunch, watch: "*.csv"}, {after: a}]}`)
+	page, err := l.service().Triggers(t.Context(), client.TriggersQuery{Limit: 10})
+	must(t, err)
+	unnamed := map[string]bool{}
+	for _, trigger := range page.Triggers {
+		unnamed[trigger.Trigger] = trigger.Unnamed
+	}
+	if got, want := fmt.Sprint(unnamed), "map[after a:true after lunch:false every 1h:true month end:false]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

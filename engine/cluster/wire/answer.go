@@ -222,6 +222,7 @@ type TriggerView struct {
 	Label        string              `json:"Label,omitzero"`
 	Description  string              `json:"Description,omitzero"`
 	Paused       bool                `json:"Paused,omitzero"`
+	Unnamed      bool                `json:"Unnamed,omitzero"`
 	Follows      string              `json:"Follows,omitzero"`
 	AfterTrigger *afterView          `json:"AfterTrigger,omitzero"`
 	Partition    string              `json:"Partition,omitzero"`

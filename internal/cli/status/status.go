@@ -134,8 +134,7 @@ func (p *page) next() {
 
 // triggerTitle returns JOB:TRIGGER, or only the job if the trigger has no name.
 func triggerTitle(t *client.Trigger) string {
-	// The label of a trigger that has no name is its schedule, which always has one of these characters.
-	if t.Trigger == "" || !t.Added && strings.ContainsAny(t.Trigger, " @=") {
+	if t.Trigger == "" || t.Unnamed {
 		return t.Job
 	}
 	return t.Job + ":" + t.Trigger

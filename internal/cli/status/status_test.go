@@ -55,6 +55,14 @@ func TestTheHolderOfALockIsNamed(t *testing.T) {
 	}
 }
 
+func TestOnlyATriggersNameIsShownWithItsJob(t *testing.T) {
+	got := render(t, `{"now": "2027-03-01T03:20:00Z", "next": [{"job": "backup", "trigger": "month end", "next_at": "2027-03-01T03:25:00Z"},
+		{"job": "sync", "trigger": "every 1h", "unnamed": true, "next_at": "2027-03-01T03:30:00Z"}]}`, false)
+	if !strings.Contains(got, "backup:month end") || !strings.Contains(got, "sync ") || strings.Contains(got, "sync:") {
+		t.Errorf("it prints\n%s", got)
+	}
+}
+
 func TestARequestThatWaitsForANodeIsShown(t *testing.T) {
 	got := render(t, `{"now": "2027-03-01T03:20:00Z", "counts": {"queued": 1}, "next": [{"job": "rotate", "trigger": "manual", "partition": "web-2",
 		"next_at": "2027-03-01T03:15:00Z", "held": "no-node", "held_by": "the node web-2 has left"}]}`, false)

@@ -102,7 +102,7 @@ func Trigger(job string, t *model.TriggerView) client.Trigger {
 		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.HasSchedule,
 		NextAt: Time(t.Next), PreviousAt: Time(t.Previous), Timezone: t.Zone, Calendar: t.Calendar, Misfire: string(t.Misfire),
 		Priority: t.Priority, Held: t.WaitReason, HeldBy: t.WaitMessage, Stopped: t.Stopped, Orphaned: t.Orphaned,
-		FromFinish: t.FromFinish, Partition: t.Partition,
+		FromFinish: t.FromFinish, Partition: t.Partition, Unnamed: t.Unnamed,
 	}
 	if after := t.AfterTrigger; after != nil {
 		trigger.After = new(After(after.Jobs, after.All, after.Statuses, after.Within))
