@@ -87,14 +87,16 @@ func (r *reader) answer(q *model.Query) model.Answer {
 }
 
 // list fills in a page of jobs, and the total number of matches. With a glob or a search, it must visit every candidate
-// to count the matches. Otherwise the total comes from a counter, and list stops when the page is full.
+// to count the matches, unless NoTotal is set. Otherwise the total comes from a counter, and list stops when the page is full.
 func (r *reader) list(q *model.Query, a *model.Answer) {
 	filter := newJobFilter(q)
-	totalIsKnown := q.Job == "" && q.Search == "" && len(q.Scope) == 0
+	mustCount := !q.NoTotal && (q.Job != "" || q.Search != "" || len(q.Scope) > 0)
 	visitedThrough := q.ScanAfter
-	if totalIsKnown && q.ScanAfter == "" {
-		a.Total = r.jobs.counts[filter.flag]
+	if !mustCount && q.ScanAfter == "" {
 		visitedThrough = q.After
+		if !q.NoTotal {
+			a.Total = r.jobs.counts[filter.flag]
+		}
 	}
 	cost := 0
 	for j := range r.candidates(filter.flag).withPrefix(filter.glob.prefix, visitedThrough) {
@@ -107,13 +109,13 @@ func (r *reader) list(q *model.Query, a *model.Answer) {
 		if !filter.matches(j) {
 			continue
 		}
-		if !totalIsKnown {
+		if mustCount {
 			a.Total++
 		}
 		if j.Key > q.After {
 			cost += r.addToPage(j, q, a)
 		}
-		if a.More && totalIsKnown {
+		if a.More && !mustCount {
 			return
 		}
 	}

@@ -39,6 +39,8 @@ type Query struct {
 	KeysOnly bool
 	// NoTriggers leaves JobView.Triggers empty.
 	NoTriggers bool
+	// NoTotal lets a listing stop when its page is full. Answer.Total is then 0.
+	NoTotal bool
 	// ScanLimit bounds the work of a listing, and 0 means no limit. ScanAfter continues a listing from the
 	// ScannedThrough of its previous answer. core.AskInChunks sets both.
 	ScanLimit int

@@ -58,7 +58,10 @@ func checkGlob(glob string) error {
 
 func (l *triggerListing) fill(ctx context.Context) error {
 	afterJob, afterName, withinJob := strings.Cut(l.query.After, ":")
-	query := model.Query{List: true, Job: l.query.Job, Search: l.query.Search, Only: model.Condition(l.query.Only), After: afterJob, Limit: jobsPerQuery}
+	query := model.Query{
+		List: true, Job: l.query.Job, Search: l.query.Search, Only: model.Condition(l.query.Only),
+		After: afterJob, Limit: jobsPerQuery, NoTotal: true,
+	}
 	if withinJob {
 		if err := l.continueJob(ctx, query, afterJob, afterName); err != nil {
 			return err

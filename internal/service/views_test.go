@@ -155,3 +155,17 @@ func TestATriggerSaysWhetherItHasAName(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestAListingWithNoTotalVisitsOnlyItsPage(t *testing.T) {
+	jobs := "jobs:\n"
+	for i := range 100 {
+		jobs += fmt.Sprintf("  - {name: job%02d, command: x}\n", i)
+	}
+	// The scan would end early if it started before the page, or continued after it.
+	query := model.Query{List: true, KeysOnly: true, Job: "j*", After: "job50", Limit: 2, NoTotal: true, ScanLimit: 10}
+	answer, err := startLeader(t, jobs).Ask(t.Context(), query)
+	must(t, err)
+	if got, want := fmt.Sprintf("%v %t %q", answer.Keys, answer.More, answer.ScannedThrough), `[job51 job52] true ""`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -196,6 +196,7 @@ type Query struct {
 
 	KeysOnly   bool   `json:"KeysOnly,omitzero"`
 	NoTriggers bool   `json:"NoTriggers,omitzero"`
+	NoTotal    bool   `json:"NoTotal,omitzero"`
 	ScanLimit  int    `json:"ScanLimit,omitzero"`
 	ScanAfter  string `json:"ScanAfter,omitzero"`
 
@@ -210,7 +211,7 @@ func FromQuery(q model.Query) Query {
 		Scope:    q.Scope,
 		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
-		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
+		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, NoTotal: q.NoTotal, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
 		TimesLimit: q.TimesLimit, Trigger: q.Trigger, Partition: q.Partition,
 	}
 }
@@ -221,7 +222,7 @@ func (q Query) Model() model.Query {
 		Scope:    q.Scope,
 		Overview: q.Overview, Check: optional(q.Check, Command.Model), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
-		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
+		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, NoTotal: q.NoTotal, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
 		TimesLimit: q.TimesLimit, Trigger: q.Trigger, Partition: q.Partition,
 	}
 }
