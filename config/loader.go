@@ -58,7 +58,8 @@ func (l *Loader) parse(src *Source, readICS func(string) File) (*Config, error) 
 type jobCache struct {
 	// settings is a digest of everything outside a job's own text that the job is built from.
 	settings digest
-	parts    map[partKey]*jobPart
+	// parts holds values, because a pointer to each would keep a memory page of the parser's garbage in use.
+	parts map[partKey]jobPart
 	// files has, by name, the files that define nothing but jobs.
 	files map[string]*jobFile
 }
@@ -93,7 +94,7 @@ func (l *Loader) parseInParts(src *Source, readICS func(string) File, previous j
 		parser:      newConfigParser(src, readICS),
 		jobsPerPart: cmp.Or(l.jobsPerPart, defaultJobsPerPart),
 		previous:    previous,
-		next:        jobCache{parts: map[partKey]*jobPart{}, files: map[string]*jobFile{}},
+		next:        jobCache{parts: map[partKey]jobPart{}, files: map[string]*jobFile{}},
 	}
 	if !p.readFiles(p.readFile) {
 		return p
@@ -129,14 +130,15 @@ func (p *partParser) readFile(f File, budget int) *yamltree.Document {
 		return &yamltree.Document{Root: &data.Value{Kind: data.Map, Fields: []data.Field{noJobs}}, Nodes: known.nodes}
 	}
 	splitter := yamltree.Splitter{Key: "jobs", ItemsPerPart: p.jobsPerPart}
-	splitter.Skip = func(checksum yamltree.Checksum) bool { return p.previous.parts[partKey{f.Name, checksum}] != nil }
+	splitter.Skip = func(checksum yamltree.Checksum) bool {
+		_, known := p.previous.parts[partKey{f.Name, checksum}]
+		return known
+	}
 	doc, parts := splitter.Read(f.Name, f.Content, budget)
 	if doc != nil {
 		p.documents[f.Name] = doc
 		for _, part := range parts {
-			if known := p.previous.parts[partKey{f.Name, part.Checksum}]; known != nil {
-				doc.Nodes += known.nodes
-			}
+			doc.Nodes += p.previous.parts[partKey{f.Name, part.Checksum}].nodes
 		}
 	} else {
 		doc = p.readYAML(f, budget)
@@ -159,9 +161,10 @@ func (p *partParser) addFile(file *jobFile) bool {
 			return false
 		}
 		key := partKey{file.name, text.Checksum}
-		part := p.previous.parts[key]
+		earlier, known := p.previous.parts[key]
+		part := &earlier
 		switch {
-		case part == nil:
+		case !known:
 			part = p.buildPart(text)
 		case p.previous.settings == p.next.settings && p.isCurrent(part):
 			part = part.movedTo(file.name, text.Line)
@@ -171,7 +174,7 @@ func (p *partParser) addFile(file *jobFile) bool {
 			return false
 		}
 		if !part.hasFindings {
-			p.next.parts[key] = part
+			p.next.parts[key] = *part
 			cached.parts = append(cached.parts, yamltree.Part{Checksum: text.Checksum, Line: text.Line})
 		}
 	}

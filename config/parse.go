@@ -71,9 +71,10 @@ type parser struct {
 	part *jobPart
 
 	// These are nil for jobs and triggers that are added at run time.
-	sharedSettings  interner[JobSettings]
-	sharedSchedules interner[schedule.Spec]
-	packer          *packer
+	sharedSettings        interner[JobSettings]
+	sharedTriggerSettings interner[TriggerSettings]
+	sharedSchedules       interner[schedule.Spec]
+	packer                *packer
 
 	unions     map[string]*schedule.Calendar // A cache for lookUpCalendar.
 	coinciding map[[2]digest]bool            // A cache for mayCoincide.
@@ -110,6 +111,7 @@ func newConfigParser(src *Source, readICS func(string) File) *parser {
 	p.readICS = readICS
 	p.packer = newPacker()
 	p.sharedSettings = interner[JobSettings]{}
+	p.sharedTriggerSettings = interner[TriggerSettings]{}
 	p.sharedSchedules = interner[schedule.Spec]{}
 	p.cfg.triggerParsers = new(sync.Pool)
 	p.cfg.settingDigests = keyDigests{}

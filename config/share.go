@@ -42,6 +42,12 @@ func (j *Job) hasPositionsInSettings() bool {
 	return j.hasRequestTriggers() || len(j.DataTriggers) > 0
 }
 
+// shareTriggerSettings is like shareSettings, for a trigger.
+func (p *parser) shareTriggerSettings(t *Trigger) {
+	hash := newDigest().text(t.Calendar).text(string(t.Misfire)).number(uint64(t.Priority)).number(uint64(t.Jitter))
+	t.TriggerSettings = p.sharedTriggerSettings.intern(hash, t.TriggerSettings)
+}
+
 // shareSchedule returns an earlier trigger's schedule that is equal to spec, or else spec.
 func (p *parser) shareSchedule(spec *schedule.Spec, times digest) *schedule.Spec {
 	return p.sharedSchedules.intern(times.text(spec.String()), spec)

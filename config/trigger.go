@@ -16,22 +16,35 @@ type Trigger struct {
 	// Name is group/name, the name alone, or empty.
 	Name     string
 	Schedule *schedule.Spec
+	// TriggerSettings is never nil.
+	*TriggerSettings
+	// Own is the data set on the trigger. Data is Own merged over the job's data.
+	Own, Data *data.Value
+	Pos       data.Position
+
+	// keyPositions locates the schedule's keys, for warnings. It also tells which of them an edit has changed.
+	keyPositions []keyPosition
+	// timesDigest covers everything that determines the scheduled times.
+	timesDigest digest
+}
+
+// NewTrigger returns a trigger that has only a schedule.
+func NewTrigger(spec *schedule.Spec) *Trigger {
+	return &Trigger{Schedule: spec, TriggerSettings: &TriggerSettings{}}
+}
+
+// TriggerSettings holds the fields of a Trigger that are often the same for many triggers. Such triggers share one
+// TriggerSettings.
+type TriggerSettings struct {
 	// Calendar is the value of exclude, or empty. Config.CalendarNames returns the names in it.
 	Calendar string
 	// Misfire is never "smart", which the parser replaces with a specific policy.
 	Misfire  Misfire
 	Priority int
 	Jitter   time.Duration
-	// Own is the data set on the trigger. Data is Own merged over the job's data.
-	Own, Data *data.Value
-	Pos       data.Position
 	// Refusals is like Job.Refusals. It is set only for a trigger added at run time.
 	Refusals Problems
 
-	// keyPositions locates the schedule's keys, for warnings. It also tells which of them an edit has changed.
-	keyPositions []keyPosition
-	// timesDigest covers everything that determines the scheduled times.
-	timesDigest digest
 	// compiledWith is set for an added trigger. It combines the config's triggerContext and the job's inheritedDigest.
 	compiledWith digest
 }
@@ -154,13 +167,11 @@ func (p *parser) addTriggers(job *Job, k *jobKeys, allKnown bool) {
 func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, pos data.Position) {
 	k := p.mergeTriggerKeys(own, inherited)
 	t := &Trigger{
-		Name:     qualifiedName(own.group.value, own.name.value),
-		Calendar: k.exclude.value,
-		Priority: own.priority.valueOr(job.Priority),
-		Jitter:   k.jitter.value,
-		Own:      own.data.value,
-		Data:     data.Merge(job.Data, own.data.value),
-		Pos:      pos,
+		Name:            qualifiedName(own.group.value, own.name.value),
+		TriggerSettings: &TriggerSettings{Calendar: k.exclude.value, Priority: own.priority.valueOr(job.Priority), Jitter: k.jitter.value},
+		Own:             own.data.value,
+		Data:            data.Merge(job.Data, own.data.value),
+		Pos:             pos,
 	}
 	job.Triggers = append(job.Triggers, t)
 	if t.Data != job.Data {
@@ -174,6 +185,7 @@ func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, p
 		return
 	}
 	t.Misfire = p.resolveMisfire(t.Schedule, &k.misfire, own.misfire.isSet())
+	p.shareTriggerSettings(t)
 	if t.Jitter > 0 {
 		if gap := t.Schedule.MinGap(); gap > 0 && t.Jitter >= gap {
 			remedy := "shorten it"

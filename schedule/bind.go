@@ -26,7 +26,7 @@ func (s *Spec) Bind(loadedAt time.Time) *Schedule {
 	case kindCron:
 		b.usesWallTime = !s.expr.EveryHour()
 		if b.usesWallTime {
-			b.grid = wallCron{s.expr}
+			b.grid = wallCron{&s.expr}
 		} else {
 			b.grid = elapsedCron{s}
 		}
@@ -119,7 +119,7 @@ func (s *Schedule) maxTimesFrom(from int64) int64 {
 	perDay := int64(1)
 	if w := s.spec.window; w != nil {
 		perDay += (w.closes - w.opens) / w.step
-	} else if s.spec.expr != nil {
+	} else if s.spec.kind == kindCron {
 		perDay = s.spec.expr.PerDay()
 	}
 	return 2 * perDay * ((s.end-from)/wall.Day + 2) // Doubled, because a clock change can make a day longer.

@@ -119,7 +119,7 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 		if cronProblem != nil {
 			return nil, errors.New(cronProblem.Cause)
 		}
-		s.expr = &expr
+		s.expr = expr
 		s.label = canonical
 		s.key = s.makeKey()
 	}

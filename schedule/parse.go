@@ -86,8 +86,10 @@ func (p *parser) readCron(text string) *Problem {
 		return &Problem{Cause: cronProblem.Cause, Remedy: cronProblem.Remedy}
 	}
 	p.spec.kind = kindCron
-	p.spec.expr = new(parsed.Expr)
-	p.spec.cronWarnings = parsed.Warnings
+	p.spec.expr = parsed.Expr
+	if len(parsed.Warnings) > 0 {
+		p.spec.cronWarnings = new(parsed.Warnings)
+	}
 	return nil
 }
 

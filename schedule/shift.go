@@ -115,7 +115,7 @@ func (s *Schedule) earliestDestination(t int64) int64 {
 // untilNextTimeOfDay returns how long after the wall time w the schedule's next time of day is, on
 // any day. It returns 0 if that is unknown.
 func (s *Schedule) untilNextTimeOfDay(w int64) int64 {
-	if s.spec.expr == nil {
+	if s.spec.kind != kindCron {
 		return 0
 	}
 	return s.spec.expr.NextClock(w) - w

@@ -32,11 +32,11 @@ type Spec struct {
 	key, label   string
 	zone         *time.Location
 	calendar     *Calendar
-	expr         *cron.Expr
+	expr         cron.Expr // set for kindCron
 	window       *window
-	cronWarnings []cron.Problem
-	step         int64   // the interval of every, in milliseconds, days or months depending on kind
-	start, end   instant // for kindOnce, start holds the time
+	cronWarnings *[]cron.Problem // nil for most expressions; a pointer keeps the Spec small
+	step         int64           // the interval of every, in milliseconds, days or months depending on kind
+	start, end   instant         // for kindOnce, start holds the time
 	times        int64
 	kind         kind
 	onExcluded   direction

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/cron"
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
@@ -11,7 +12,11 @@ import (
 // Warnings lists what is valid but probably a mistake, for a trigger that is first loaded now.
 func (s *Spec) Warnings(now time.Time) []Problem {
 	var ws problems
-	for _, warning := range s.cronWarnings {
+	var cronWarnings []cron.Problem
+	if s.cronWarnings != nil {
+		cronWarnings = *s.cronWarnings
+	}
+	for _, warning := range cronWarnings {
 		ws.add("cron", 0, &Problem{Cause: warning.Cause, Remedy: warning.Remedy})
 	}
 	bound := s.Bind(now)

@@ -23,13 +23,13 @@ func (e *editor) addTrigger(j *job, c *model.Command) (model.Reply, error) {
 // putTrigger adds or replaces a trigger that compileTrigger has accepted. It returns the trigger if it has a new position.
 func (e *editor) putTrigger(j *job, def *config.Trigger, spec *config.TriggerSpec) (created *trigger, changed bool) {
 	t := j.addedTrigger(def.Name)
-	wasPaused := t != nil && t.Added.Paused
+	wasPaused := t != nil && t.Added().Paused
 	switch {
 	case !keepsPosition(t, def):
 		t = e.replaceAddedTrigger(j, t, def, spec)
 		created = t
-	case t.Removed() || !t.Added.Equal(spec):
-		t.Added = spec
+	case t.Removed() || !t.Added().Equal(spec):
+		t.EditExtra().Added = spec
 		e.redefineTrigger(t, def)
 		t.clearCompileError()
 		t.SavePosition()
@@ -47,10 +47,10 @@ func (e *editor) putTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 // applyPausedKey pauses or resumes an added trigger as its spec says.
 func (e *editor) applyPausedKey(t *trigger, isNew bool) {
 	var pauses []model.Pause
-	if t.Added.Paused {
+	if t.Added().Paused {
 		pauses = []model.Pause{{Trigger: t.Name()}}
 	}
-	if isNew && t.Added.Paused {
+	if isNew && t.Added().Paused {
 		e.jobs.setPauses(t.job, t.Name(), pauses) // A new trigger has no past times to record, and needs no second event.
 	} else {
 		e.replacePauses(t.job, t.Name(), pauses)
@@ -90,7 +90,7 @@ func (e *editor) compileTriggerWith(j *job, jobDef *config.Job, c *model.Command
 		return nil, model.Refuse(model.Invalid, "%s is a listener, which cannot have triggers", j.Key)
 	}
 	old := j.addedTrigger(spec.Name)
-	if old != nil && old.Def != nil && old.Added.Equal(spec) && keepsPosition(old, old.Def) && e.Config.IsTriggerCurrent(jobDef, old.Def) {
+	if old != nil && old.Def != nil && old.Added().Equal(spec) && keepsPosition(old, old.Def) && e.Config.IsTriggerCurrent(jobDef, old.Def) {
 		return old.Def, nil
 	}
 	def, err := e.definitionFor(jobDef, c, old == nil || old.SpreadByName)
@@ -199,7 +199,7 @@ func (e *editor) applyFromRun(c *model.Command, sender *job) (changed bool) {
 	switch t := j.activeTrigger(c.Trigger); {
 	case t == nil:
 		return false
-	case t.Added != nil:
+	case t.Added() != nil:
 		e.removeAddedTrigger(t)
 		e.endEdit()
 	case t.Stopped:

@@ -86,10 +86,10 @@ func (e *editor) checkReplacement(j *job, def *config.Job, edits []model.Command
 		return nil
 	}
 	for t := range j.triggers.all() {
-		if t.Added == nil || t.Removed() || t.Ended() || e.Config.IsTriggerCurrent(def, t.Def) {
+		if t.Added() == nil || t.Removed() || t.Ended() || e.Config.IsTriggerCurrent(def, t.Def) {
 			continue
 		}
-		if _, err := e.Config.CompileStoredTrigger(def, t.Added, t.SpreadByName); err != nil && !replacesTrigger(edits, t.Name()) {
+		if _, err := e.Config.CompileStoredTrigger(def, t.Added(), t.SpreadByName); err != nil && !replacesTrigger(edits, t.Name()) {
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s",
 				t.Name(), j.Key, err)
 		}

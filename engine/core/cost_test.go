@@ -56,6 +56,18 @@ func TestAnUnknownJobIsRefusedWithoutASearch(t *testing.T) {
 	})
 }
 
+func TestAScheduledRunAllocatesNothing(t *testing.T) {
+	r := newRig(t, hourlyJobs(1))
+	results := make([]model.Result, 1)
+	allocations := testing.AllocsPerRun(100, func() {
+		results[0] = model.Result{Ticket: r.advance(time.Hour).Starts[0].Ticket, Status: model.Succeeded, FinishedAt: r.now}
+		r.give(Inputs{Results: results})
+	})
+	if allocations > 0 {
+		t.Errorf("a run makes %v allocations", allocations)
+	}
+}
+
 func TestAReloadVisitsOnlyWhatChanged(t *testing.T) {
 	wantGrowth(t, 1, func(size int) func() {
 		r := newRig(t, hourlyJobs(size))

@@ -310,7 +310,7 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 		t.touch() // It is in the index of upcoming times only while it waits.
 	}
 	t.MissAllButLatest()
-	t.WaitReason, t.WaitDetail = d.whyWaiting(&t.waiter)
+	t.SetWait(d.whyWaiting(&t.waiter))
 	if !d.Ledger.Standby {
 		d.health.noteBlocked(t.waiter.job, t, true)
 	}

@@ -142,12 +142,12 @@ func (j *job) markDefined(def *config.Job) {
 
 func (e *editor) defineTriggers(j *job) {
 	existing := slices.Collect(j.triggers.all())
-	fromFile := slices.DeleteFunc(slices.Clone(existing), func(t *trigger) bool { return t.Added != nil })
+	fromFile := slices.DeleteFunc(slices.Clone(existing), func(t *trigger) bool { return t.Added() != nil })
 	defs := j.fileTriggers()
 	pairs := pairTriggers(defs, fromFile)
 	fileIndex := 0
 	for _, t := range existing {
-		if t.Added != nil {
+		if t.Added() != nil {
 			e.refreshAddedTrigger(t)
 			continue
 		}
@@ -201,10 +201,10 @@ func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 		}
 	}
 	t.set().update(t, func() { t.Redefine(def, e.loadMode(j)) })
-	if t.Added != nil {
-		if partition := j.def.PartitionOf(t.Added.Inputs); partition != t.Extra().Partition {
+	if t.Added() != nil {
+		if partition := j.def.PartitionOf(t.Added().Inputs); partition != t.Extra().Partition {
 			t.EditExtra().Partition = partition
-			t.Gaps = nil // Their records stay in the previous partition.
+			t.SetGaps(nil) // Their records stay in the previous partition.
 			t.SavePosition()
 		}
 	}

@@ -44,7 +44,7 @@ func (tt *triggerTable) awaitReplacedRun(t *trigger) {
 		return
 	}
 	for _, r := range tt.runsBeside(t) {
-		if t.Added != nil && r.record.Trigger != t.Name() {
+		if t.Added() != nil && r.record.Trigger != t.Name() {
 			continue // The run's trigger may only be paged out.
 		}
 		if starter := t.job.triggerWithID(r.record.TriggerID); r.record.TriggerID != 0 && (starter == nil || starter.Removed()) {

@@ -74,7 +74,7 @@ func (cs *commands) unschedule(r *run, which model.Unschedule) {
 		}
 		c.Verb = model.DoRemoveTrigger
 		c.Trigger = r.record.Trigger
-		if t.Added == nil {
+		if t.Added() == nil {
 			reply.Changed = cs.applyFromRun(&c, j)
 		} else {
 			cs.removeTriggerKeepingHealth(t) // The run's failure must still be reported.

@@ -57,7 +57,7 @@ func liveHeap() int64 {
 }
 
 func TestAJobThatHasRunTakesLittleMemory(t *testing.T) {
-	const jobs, maxBytesPerJob = 10_000, 2200
+	const jobs, maxBytesPerJob = 10_000, 1900
 	yaml := "jobs:\n" + numbered(jobs, "- {name: job%06d, command: 'report %[1]d', cron: 'H H * * *', timeout: 1h}")
 	before := liveHeap()
 	r := newRig(t, yaml)

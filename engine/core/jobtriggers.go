@@ -57,7 +57,7 @@ func (j *job) activeTrigger(label string) *trigger {
 
 // addedTrigger returns the trigger that was added at run time with that name, or nil. It also finds orphaned triggers.
 func (j *job) addedTrigger(name string) *trigger {
-	return j.findTrigger(name, func(t *trigger) bool { return t.Added != nil })
+	return j.findTrigger(name, func(t *trigger) bool { return t.Added() != nil })
 }
 
 // pagedTrigger is like addedTrigger, but returns only one of the job's own paged triggers.
@@ -67,7 +67,7 @@ func (j *job) pagedTrigger(name string) *trigger {
 
 // hasFileTrigger reports whether the file gives the job a trigger of any kind with that label.
 func (j *job) hasFileTrigger(label string) bool {
-	inFile := func(t *trigger) bool { return !t.Removed() && t.Added == nil }
+	inFile := func(t *trigger) bool { return !t.Removed() && t.Added() == nil }
 	return j.findTrigger(label, inFile) != nil || j.requestTrigger(label) != nil
 }
 

@@ -62,7 +62,7 @@ func (s *step) countDowntimeMisses(job string, gap *model.Gap, count int64) {
 // would be recorded only when its pool has a free slot, which is too late for the summary of the outage. It reports
 // whether the trigger has no due time left.
 func (d *dispatcher) missDowntimeEarly(t *trigger) bool {
-	if d.downtime == nil || t.WaitReason != "" || !t.Due() {
+	if d.downtime == nil || t.WaitReason() != "" || !t.Due() {
 		return false
 	}
 	t.SkipMisfired()

@@ -92,13 +92,13 @@ func (l *rowLoader) pageOutExcess(j *job) {
 	excess := int(j.triggers.addedCount) - l.Paging.unpagedTriggers()
 	for t := j.triggers.last; t != nil && excess > 0; {
 		previous := t.previous
-		if t.Added != nil && !t.Spec.Startup() {
+		if t.Added() != nil && !t.Spec.Startup() {
 			excess--
 			pauses := j.pausesOf(t.Name())
 			l.jobs.setPauses(j, t.Name(), nil)
 			j.triggers.remove(t)
 			t.upcoming.remove()
-			t.Paging = &model.Paging{Corrections: l.Ledger.Corrections}
+			t.EditExtra().Paging = &model.Paging{Corrections: l.Ledger.Corrections}
 			t.EditExtra().Pauses = pauses
 			l.rows.of(j).triggers.add(t)
 			t.SavePosition()
@@ -221,7 +221,7 @@ func (l *rowLoader) activateTrigger(t *trigger) {
 
 // namesakeOf returns another added trigger with the name of t, or nil. There can be one after two jobs were merged.
 func (j *job) namesakeOf(t *trigger) *trigger {
-	return j.findTrigger(t.Name(), func(other *trigger) bool { return other != t && other.Added != nil })
+	return j.findTrigger(t.Name(), func(other *trigger) bool { return other != t && other.Added() != nil })
 }
 
 // suspendTrigger handles a paged trigger whose job is removed. Unlike other triggers it is not marked as removed,
@@ -243,24 +243,25 @@ func (l *rowLoader) suspendTrigger(t *trigger) {
 func (l *rowLoader) catchUp(t *trigger) bool {
 	rows := t.job.rows
 	deleted := t.ID <= rows.DeletedThrough || t.orphaned() && t.Extra().RemovedAt.Before(rows.OrphansDeletedAt)
-	if !deleted && !t.missedTimesBefore(rows.ResumedAt) && !t.missedTimesBefore(rows.ReturnedAt) && t.Paging.Corrections == l.Ledger.Corrections {
+	corrected := t.Extra().Paging.Corrections == l.Ledger.Corrections
+	if !deleted && !t.missedTimesBefore(rows.ResumedAt) && !t.missedTimesBefore(rows.ReturnedAt) && corrected {
 		return true
 	}
 	if !l.ensureSchedule(t) {
 		return false
 	}
-	if l.missedRestore(t.Paging) && !t.Removed() {
+	if l.missedRestore(t.Extra().Paging) && !t.Removed() {
 		l.recovery.skipOwedTimes(t)
 	}
-	if l.missedRewind(t.Paging) {
+	if l.missedRewind(t.Extra().Paging) {
 		t.set().update(t, t.Rewind)
 		t.EditExtra().Pauses = slices.Clone(t.Extra().Pauses)
 		for i := range t.Extra().Pauses {
 			t.Extra().Pauses[i].Until = cursor.Earlier(t.Extra().Pauses[i].Until, l.Now.Add(t.Extra().Pauses[i].Length))
 		}
 	}
-	if t.Paging.Corrections != l.Ledger.Corrections {
-		t.Paging = &model.Paging{WakeAt: t.Paging.WakeAt, Corrections: l.Ledger.Corrections}
+	if t.Extra().Paging.Corrections != l.Ledger.Corrections {
+		t.EditExtra().Paging = &model.Paging{WakeAt: t.Extra().Paging.WakeAt, Corrections: l.Ledger.Corrections}
 		t.SavePosition()
 	}
 	if deleted {

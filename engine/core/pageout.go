@@ -95,13 +95,13 @@ func (s *rowSaver) saveTrigger(t *trigger) {
 		t.dirty = true
 	}
 	wakeAt, evict := s.planTrigger(t)
-	t.Paging = s.updatePaging(t.Paging, wakeAt, evict, &t.changeMarks)
+	t.EditExtra().Paging = s.updatePaging(t.Extra().Paging, wakeAt, evict, &t.changeMarks)
 	if !evict {
 		// A trigger that waits for its own run has had its turn, so it may have to make room once that run ends.
 		t.kept = t.kept || !t.waiter.isBlocked()
 		return
 	}
-	t.job.rows.triggerPager.noteEvicted(model.WakeCursor{At: t.Paging.WakeAt, Name: t.Name()}, nextRunOf(new(t.Position())))
+	t.job.rows.triggerPager.noteEvicted(model.WakeCursor{At: t.Extra().Paging.WakeAt, Name: t.Name()}, nextRunOf(new(t.Position())))
 	s.triggers.drop(t)
 }
 
@@ -124,7 +124,7 @@ func (s *rowSaver) planTrigger(t *trigger) (wakeAt time.Time, evict bool) {
 	evict = !t.held && t.Extra().AwaitedRun == 0
 	switch {
 	case t.Def == nil && !t.Removed():
-		return cursor.EarliestSet(t.Paging.WakeAt, t.Next), evict // Its job is removed.
+		return cursor.EarliestSet(t.Extra().Paging.WakeAt, t.Next), evict // Its job is removed.
 	case w.isBlocked() && w.job.def.IsPartitioned():
 		// These do not stop the pager, because other partitions must continue. Too many of them wait in the store
 		// instead, and are checked less often the longer they have waited.

@@ -295,7 +295,7 @@ func (t *trigger) takeOverFromJob() *trigger {
 
 // triggerLike returns another trigger from the file that has the same name and schedule as t, or nil.
 func (j *job) triggerLike(t *trigger) *trigger {
-	return j.triggers.find(t.Label(), func(other *trigger) bool { return other != t && other.Added == nil && other.Schedule == t.Schedule })
+	return j.triggers.find(t.Label(), func(other *trigger) bool { return other != t && other.Added() == nil && other.Schedule == t.Schedule })
 }
 
 // dropOwnTrigger deletes a trigger of the file from a job whose partitions now have that trigger.

@@ -57,7 +57,7 @@ func (e *editor) refreshAddedTrigger(t *trigger) {
 
 // recompileTrigger compiles an added trigger's spec with the active config. It returns the trigger, or its replacement.
 func (e *editor) recompileTrigger(t *trigger) *trigger {
-	def, err := e.Config.CompileStoredTrigger(t.job.def, t.Added, t.SpreadByName)
+	def, err := e.Config.CompileStoredTrigger(t.job.def, t.Added(), t.SpreadByName)
 	if err == nil {
 		err = def.Refusals.Err()
 	}
@@ -93,7 +93,7 @@ func (e *editor) compileStaleTriggers() {
 // changeZone replaces an added trigger whose scheduled times have changed because its inherited time zone changed. A
 // one-shot trigger that has already run does not run again.
 func (e *editor) changeZone(old *trigger, def *config.Trigger) *trigger {
-	j, spec, wasFinished := old.job, old.Added, old.Finished()
+	j, spec, wasFinished := old.job, old.Added(), old.Finished()
 	if !e.ensureSchedule(old) {
 		old = nil
 	}

@@ -222,7 +222,7 @@ func (r *renamer) makeFormerKey(from, to *job) {
 func (r *renamer) forgetDuplicateTriggers(older, newer *job) {
 	type identity struct{ name, schedule, calendar string }
 	identify := func(t *trigger) identity {
-		if t.Added != nil {
+		if t.Added() != nil {
 			return identity{name: t.Name()}
 		}
 		return identity{t.Name(), t.Schedule, t.Extra().Calendar}

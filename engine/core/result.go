@@ -177,7 +177,7 @@ func (l *lifecycle) requeue(r *run) {
 		l.awaitRetry(r, 0)
 		return
 	}
-	if t := r.job.triggerWithID(record.TriggerID); record.TriggerID != 0 && (t == nil || t.Added != nil) {
+	if t := r.job.triggerWithID(record.TriggerID); record.TriggerID != 0 && (t == nil || t.Added() != nil) {
 		l.rows.noteRequeued(r)
 	}
 	l.runs.remove(r, runRequeued)

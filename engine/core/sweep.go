@@ -71,7 +71,7 @@ func (s *sweeper) sweepJob(j *job) {
 // false if the trigger must be kept.
 func idleSince(t *trigger) (since time.Time, idle bool) {
 	if !t.Removed() {
-		return t.After, t.Added != nil && t.Ended()
+		return t.After, t.Added() != nil && t.Ended()
 	}
 	// An orphaned trigger is kept until someone deletes it or corrects the config. But if its job was removed, it
 	// expires like any removed trigger.
@@ -82,10 +82,10 @@ func idleSince(t *trigger) (since time.Time, idle bool) {
 // forgetTrigger deletes a trigger. For an added trigger, it first saves the last recorded scheduled time in the job,
 // so that adding the same trigger again does not repeat any runs.
 func (s *sweeper) forgetTrigger(t *trigger) {
-	if t.Removed() && t.Added != nil && t.Spec != nil {
+	if t.Removed() && t.Added() != nil && t.Spec != nil {
 		t.SkipRemovedThrough(cursor.JustBefore(t.Extra().RemovedAt)) // A one-shot trigger could still have run until now.
 	}
-	if j := t.job; t.Added != nil && t.Previous.After(j.extra().ForgottenUntil) {
+	if j := t.job; t.Added() != nil && t.Previous.After(j.extra().ForgottenUntil) {
 		j.editExtra().ForgottenUntil = t.Previous
 		s.saveJob(j)
 	}

@@ -100,7 +100,7 @@ func (t *trigger) describesJob() bool {
 // isWaiting reports whether the trigger is due and cannot start.
 func (t *trigger) isWaiting() bool { return t.waiter.queued.heap != nil }
 
-func (t *trigger) paged() bool { return t.Paging != nil }
+func (t *trigger) paged() bool { return t.Extra().Paging != nil }
 
 // set returns the set that the trigger is in.
 func (t *trigger) set() *triggerSet {
@@ -128,7 +128,7 @@ func (tt *triggerTable) runsBeside(t *trigger) []*run {
 func (t *trigger) willRun() bool { return !t.forgotten && !t.Finished() && !t.Removed() && !t.paused() }
 
 // orphaned reports whether the trigger was added at run time and cannot run its remaining scheduled times.
-func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.Ended() }
+func (t *trigger) orphaned() bool { return t.Added() != nil && t.Removed() && !t.Ended() }
 
 func (t *trigger) clearCompileError() {
 	if t.Extra().CompileError != "" {
@@ -138,18 +138,18 @@ func (t *trigger) clearCompileError() {
 
 // inputs returns the inputs that each of the trigger's runs gets.
 func (t *trigger) inputs() map[string]string {
-	if t.Added == nil {
+	if t.Added() == nil {
 		return t.job.withPartitionInput(nil)
 	}
-	return t.Added.Inputs
+	return t.Added().Inputs
 }
 
 // ownInputs is like inputs, but leaves out the value of for_each.
 func (t *trigger) ownInputs() map[string]string {
-	if t.Added == nil {
+	if t.Added() == nil {
 		return nil
 	}
-	return t.Added.Inputs
+	return t.Added().Inputs
 }
 
 // triggerTable keeps the triggers' timers, and the index of their next times.
@@ -235,7 +235,7 @@ func (tt *triggerTable) resetTimer(t *trigger) {
 // resetTimerAfterAdvance sets the timer of a trigger whose due times have all been processed.
 // It emits an event if the schedule has ended.
 func (tt *triggerTable) resetTimerAfterAdvance(t *trigger) {
-	t.WaitReason = ""
+	t.SetWaitReason("")
 	if t.Ended() && !t.Spec.Startup() {
 		tt.emit(event.TriggerFinished, model.PartitionKey(t.Job, t.Extra().Partition), t.Label())
 	}
@@ -246,7 +246,7 @@ func (tt *triggerTable) resetTimerAfterAdvance(t *trigger) {
 // expireIfFinished marks an added trigger for deletion if its schedule has ended. The sweeper deletes it
 // once its history is pruned. Until then, adding the same trigger again does not repeat its runs.
 func (tt *triggerTable) expireIfFinished(t *trigger) {
-	if t.Added != nil && t.Ended() && !t.paged() {
+	if t.Added() != nil && t.Ended() && !t.paged() {
 		tt.jobs.expiring.add(t.job)
 	}
 }

@@ -68,7 +68,7 @@ func (s *triggerSet) add(t *trigger) {
 	}
 	s.last = t
 	s.size++
-	if t.Added != nil {
+	if t.Added() != nil {
 		s.addedCount++
 	}
 	if s.lookup == nil && s.size > maxUnindexedTriggers {
@@ -95,7 +95,7 @@ func (s *triggerSet) remove(t *trigger) {
 	t.previous = nil
 	t.next = nil
 	s.size--
-	if t.Added != nil {
+	if t.Added() != nil {
 		s.addedCount--
 	}
 	s.unindex(t, t.Label())
@@ -127,7 +127,7 @@ func (s *triggerSet) count(t *trigger) {
 	if t.InGracePeriod() {
 		s.mayReturn++
 	}
-	s.hadAdded = s.hadAdded || t.Added != nil
+	s.hadAdded = s.hadAdded || t.Added() != nil
 	s.hadClosed = s.hadClosed || len(t.Extra().Closed) > 0
 	s.noteLastRun(t)
 }
@@ -246,7 +246,7 @@ func (s *triggerSet) alreadyRan(t *trigger) bool {
 	}
 	for other := range s.all() {
 		// An added trigger is separate work, and never an edited form of another trigger.
-		if (other == t || other.Added == nil && t.Added == nil) && other.RanBeforeRewind(t.Next) {
+		if (other == t || other.Added() == nil && t.Added() == nil) && other.RanBeforeRewind(t.Next) {
 			return true
 		}
 	}

@@ -174,7 +174,7 @@ func (j *job) firstWakeAt() time.Time {
 	rows := j.rowsOrEmpty()
 	first := rows.triggerPager.nextAt
 	for t := range rows.triggers.all() {
-		first = cursor.EarliestSet(first, t.Paging.WakeAt)
+		first = cursor.EarliestSet(first, t.Extra().Paging.WakeAt)
 	}
 	return first
 }
@@ -229,8 +229,8 @@ func (j *job) showWaitingPartition(t *trigger, v *model.TriggerView) {
 	}
 	for _, p := range j.fanOut() {
 		if sibling := p.triggerLike(t); sibling != nil && sibling.isWaiting() {
-			v.WaitReason = sibling.WaitReason
-			v.WaitMessage = sibling.WaitMessage(sibling.WaitReason)
+			v.WaitReason = sibling.WaitReason()
+			v.WaitMessage = sibling.WaitMessage(sibling.WaitReason())
 			return
 		}
 	}
@@ -290,7 +290,7 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 	v := model.TriggerView{
 		Label: t.Label(), Unnamed: t.Name() == "", Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
 		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.Extra().RemovedAt, RestartedAt: t.Extra().Restart.Start,
-		Zone: t.Spec.Zone().String(), Calendar: t.Extra().Calendar, Moves: t.Extra().Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
+		Zone: t.Spec.Zone().String(), Calendar: t.Extra().Calendar, Moves: t.Extra().Exclusion.Move != 0, Added: t.Added(), Stopped: t.Stopped,
 		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.Extra().AwaitedRun, Interval: t.Spec.Elapsed(), Partition: t.Extra().Partition,
 	}
 	if t.orphaned() || t.paged() && !t.job.active() && !t.Ended() {
@@ -305,8 +305,8 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		v.Jitter = t.Def.Jitter
 	}
 	if t.isWaiting() {
-		v.WaitReason = t.WaitReason
-		v.WaitMessage = t.WaitMessage(t.WaitReason)
+		v.WaitReason = t.WaitReason()
+		v.WaitMessage = t.WaitMessage(t.WaitReason())
 	}
 	switch {
 	case q.Times <= 0:

@@ -91,7 +91,7 @@ func (n *nextCommand) printExpression() (err error) {
 	for _, warning := range spec.Warnings(from) {
 		n.note("warning: %s", warning)
 	}
-	return n.print(config.NewJob(""), &config.Trigger{Schedule: spec}, from)
+	return n.print(config.NewJob(""), config.NewTrigger(spec), from)
 }
 
 func (n *nextCommand) printJobs(patterns []string) error {

@@ -78,7 +78,7 @@ func (v *rowViewer) definition(row *model.Position) *config.Trigger {
 	if err != nil {
 		return nil
 	}
-	return &config.Trigger{Schedule: spec}
+	return config.NewTrigger(spec)
 }
 
 func addTimes(t *model.TriggerView, row *model.Position, spec *schedule.Spec, q *model.Query) {

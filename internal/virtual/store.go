@@ -21,14 +21,17 @@ type historylessStore struct {
 	running map[event.RunID]model.Run
 	// stored has the records that are in the inner store.
 	stored map[event.RunID]bool
+	// rest is the part of a commit that goes to the inner store. It is a field to save an allocation.
+	rest model.Changes
 }
 
 func newHistorylessStore(loadsAgain bool) *historylessStore {
-	return &historylessStore{memory.New(), loadsAgain, map[event.RunID]model.Run{}, map[event.RunID]bool{}}
+	return &historylessStore{Store: memory.New(), loadsAgain: loadsAgain, running: map[event.RunID]model.Run{}, stored: map[event.RunID]bool{}}
 }
 
 func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
-	rest := *changes
+	rest := &s.rest
+	*rest = *changes
 	rest.Runs = nil
 	rest.Withdrawn = nil
 	if !s.loadsAgain {
@@ -53,7 +56,7 @@ func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, change
 			s.running[record.ID] = *record
 		}
 	}
-	return s.Store.Commit(ctx, epoch, &rest)
+	return s.Store.Commit(ctx, epoch, rest)
 }
 
 func isPartition(key string) bool {

@@ -46,15 +46,12 @@ type Recorder interface {
 }
 
 // Cursor is a stored position together with the schedule that it refers to. To save memory, it holds only the common
-// fields of model.Position directly. The others are in Extra.
+// fields of model.Position directly. The others are in position.go.
 type Cursor struct {
 	// These are fields of model.Position, which describes them.
 	ID                                       model.TriggerID
 	Job, Schedule                            string
-	Added                                    *config.TriggerSpec
-	Paging                                   *model.Paging
 	LoadedAt, After, Next, Previous, LastRun time.Time
-	Gaps                                     []model.Gap
 	Stopped, SpreadByName                    bool
 
 	// nextIsBeforeStart is set while Next is earlier than the engine's start.
@@ -62,17 +59,14 @@ type Cursor struct {
 	// label is the trigger's name if named is true, and otherwise its schedule as it was written.
 	named bool
 	label string
-	extra *Extra
+	// delays and extra are nil until one of their fields is set.
+	delays *delays
+	extra  *Extra
 
 	// Def is the trigger's definition. It is nil while the trigger is removed.
 	Def *config.Trigger
 	// Spec is the trigger's schedule. It is nil until Start, Redefine or LoadSchedule is called.
 	Spec *schedule.Spec
-	// WaitReason is the latest reason why a due time could not start. If the time is missed, its record gets this
-	// reason.
-	WaitReason event.Reason
-	// WaitDetail adds to WaitReason, for example by naming the jobs that fill the pool. It may be empty.
-	WaitDetail string
 
 	// times is the schedule from the position onwards.
 	times *schedule.Schedule

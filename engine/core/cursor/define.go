@@ -132,7 +132,7 @@ func (c *Cursor) noteLateCause(loaded LoadMode) {
 	case loaded == AfterDowntime:
 		c.nextIsBeforeStart = c.Next.Before(c.env.StartedAt)
 	case loaded == BlockedByRunningJob:
-		c.WaitReason = event.ReasonOverlap
+		c.SetWaitReason(event.ReasonOverlap)
 	}
 }
 
@@ -238,7 +238,7 @@ func (c *Cursor) InheritRuns(other *Cursor) {
 		return
 	}
 	ran := model.TimeSet{wholeRange(other.LoadedAt, other.LastRun)}
-	for _, gap := range other.Gaps {
+	for _, gap := range other.Gaps() {
 		ran = withoutRange(ran, gap.From.Add(time.Millisecond), gap.Until)
 	}
 	inherited.Runs = union(inherited.Runs, ran)

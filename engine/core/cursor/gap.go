@@ -28,8 +28,8 @@ func (c *Cursor) MissDowntime(through time.Time) {
 
 // WaitMessage returns extra detail for a wait reason, or "" if there is none.
 func (c *Cursor) WaitMessage(reason event.Reason) string {
-	if reason == c.WaitReason && reason != "" {
-		return c.WaitDetail
+	if reason == c.WaitReason() && reason != "" {
+		return c.delays.waitDetail
 	}
 	return ""
 }
@@ -64,7 +64,7 @@ func (c *Cursor) NoteVeto(run *model.Run, previous time.Time) event.RunID {
 // were late.
 func (c *Cursor) miss(through time.Time) {
 	c.MissDowntime(through)
-	c.recordNotRun(through, model.Missed, cmp.Or(c.WaitReason, event.ReasonLate))
+	c.recordNotRun(through, model.Missed, cmp.Or(c.WaitReason(), event.ReasonLate))
 }
 
 // recordNotRun records the scheduled times from Next to the given time, inclusive, with the given status and reason.
@@ -117,11 +117,11 @@ func (c *Cursor) nextFollows(gap *model.Gap) bool {
 // addGap appends to Position.Gaps. If the list is full, it first drops the gap that a clock jump is least likely to
 // have caused. The list keeps the likelier gaps so that Rewind can undo them when the clock is corrected.
 func (c *Cursor) addGap(gap model.Gap) *model.Gap {
-	for len(c.Gaps) >= maxGaps {
-		least := slices.MinFunc(c.Gaps, func(a, b model.Gap) int { return cmp.Compare(c.jumpScore(a), c.jumpScore(b)) })
-		c.Gaps = slices.DeleteFunc(c.Gaps, func(g model.Gap) bool { return g.Run == least.Run })
+	for len(c.Gaps()) >= maxGaps {
+		least := slices.MinFunc(c.Gaps(), func(a, b model.Gap) int { return cmp.Compare(c.jumpScore(a), c.jumpScore(b)) })
+		c.SetGaps(slices.DeleteFunc(c.Gaps(), func(g model.Gap) bool { return g.Run == least.Run }))
 	}
-	c.Gaps = append(c.Gaps, gap)
+	c.SetGaps(append(c.Gaps(), gap))
 	return c.lastGap()
 }
 
@@ -134,10 +134,10 @@ func (c *Cursor) jumpScore(gap model.Gap) float64 {
 }
 
 func (c *Cursor) lastGap() *model.Gap {
-	if len(c.Gaps) == 0 {
+	if len(c.Gaps()) == 0 {
 		return nil
 	}
-	return &c.Gaps[len(c.Gaps)-1]
+	return &c.Gaps()[len(c.Gaps())-1]
 }
 
 // isFirstAfter reports whether its second argument is the first scheduled time after its first argument. It does not

@@ -34,7 +34,7 @@ func (c *Cursor) ResetLateness() {
 // EndWait clears LateSince and WaitReason.
 func (c *Cursor) EndWait() {
 	c.ResetLateness()
-	c.WaitReason = ""
+	c.SetWaitReason("")
 }
 
 // SkipMisfired applies `misfire: skip`. If the trigger is past the misfire threshold, it records its late times as missed.

@@ -5,14 +5,74 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Extra holds the fields of a cursor that are zero for most triggers. It is allocated when one of them is first set.
+// delays holds the fields of a cursor that has had to wait, or has missed or skipped a time.
+type delays struct {
+	// gaps is Position.Gaps.
+	gaps []model.Gap
+	// waitReason is the latest reason why a due time could not start. If the time is missed, its record gets this reason.
+	waitReason event.Reason
+	// waitDetail adds to waitReason, for example by naming the jobs that fill the pool. It may be empty.
+	waitDetail string
+}
+
+func (c *Cursor) editDelays() *delays {
+	if c.delays == nil {
+		c.delays = &delays{}
+	}
+	return c.delays
+}
+
+// Gaps returns Position.Gaps.
+func (c *Cursor) Gaps() []model.Gap {
+	if c.delays == nil {
+		return nil
+	}
+	return c.delays.gaps
+}
+
+// SetGaps replaces Position.Gaps.
+func (c *Cursor) SetGaps(gaps []model.Gap) {
+	if c.delays != nil || gaps != nil {
+		c.editDelays().gaps = gaps
+	}
+}
+
+// WaitReason returns the latest reason why a due time could not start, or "".
+func (c *Cursor) WaitReason() event.Reason {
+	if c.delays == nil {
+		return ""
+	}
+	return c.delays.waitReason
+}
+
+// SetWaitReason sets the reason, and keeps the detail.
+func (c *Cursor) SetWaitReason(reason event.Reason) {
+	if c.delays != nil || reason != "" {
+		c.editDelays().waitReason = reason
+	}
+}
+
+// SetWait records why a due time could not start. detail may be empty.
+func (c *Cursor) SetWait(reason event.Reason, detail string) {
+	delays := c.editDelays()
+	delays.waitReason = reason
+	delays.waitDetail = detail
+}
+
+// Added returns Position.Added.
+func (c *Cursor) Added() *config.TriggerSpec { return c.Extra().Added }
+
+// Extra holds the other fields of a cursor that are zero for most triggers. It is allocated when one of them is first set.
 type Extra struct {
 	// These are fields of model.Position, which describes them.
+	Added                    *config.TriggerSpec
+	Paging                   *model.Paging
 	Calendar                 string
 	Exclusion                schedule.Exclusion
 	Moves                    schedule.Moves
@@ -55,14 +115,15 @@ func (c *Cursor) EditExtra() *Extra {
 // Init puts the cursor at the given position. It has no definition yet.
 func (c *Cursor) Init(p *model.Position, env *Env, recorder Recorder) {
 	*c = Cursor{
-		ID: p.ID, Job: p.Job, Schedule: p.Schedule, Added: p.Added, Paging: p.Paging, Stopped: p.Stopped, SpreadByName: p.SpreadByName,
-		LoadedAt: p.LoadedAt, After: p.After, Next: p.Next, Previous: p.Previous, LastRun: p.LastRun, Gaps: p.Gaps,
+		ID: p.ID, Job: p.Job, Schedule: p.Schedule, Stopped: p.Stopped, SpreadByName: p.SpreadByName,
+		LoadedAt: p.LoadedAt, After: p.After, Next: p.Next, Previous: p.Previous, LastRun: p.LastRun,
 		label: cmp.Or(p.Name, p.ScheduleText), named: p.Name != "", env: env, recorder: recorder,
 	}
+	c.SetGaps(p.Gaps)
 	extra := Extra{
 		Calendar: p.Calendar, Exclusion: p.Exclusion, Moves: p.Moves, Restart: p.Restart, AwaitedRun: p.AwaitedRun, LateSince: p.LateSince,
 		Closed: p.Closed, Ran: p.Ran, RanByOthers: p.RanByOthers, Reported: p.Reported, RemovedAt: p.RemovedAt, GraceEndsAt: p.GraceEndsAt,
-		Partition: p.Partition, Inherited: p.Inherited, Pauses: p.Pauses, OrphanCause: p.OrphanCause,
+		Added: p.Added, Paging: p.Paging, Partition: p.Partition, Inherited: p.Inherited, Pauses: p.Pauses, OrphanCause: p.OrphanCause,
 	}
 	if !reflect.ValueOf(&extra).Elem().IsZero() {
 		c.extra = new(extra)
@@ -85,8 +146,6 @@ func (c *Cursor) FillPosition(p *model.Position) {
 	} else {
 		p.ScheduleText = c.label
 	}
-	p.Added = c.Added
-	p.Paging = c.Paging
 	p.Stopped = c.Stopped
 	p.SpreadByName = c.SpreadByName
 	p.LoadedAt = c.LoadedAt
@@ -94,8 +153,10 @@ func (c *Cursor) FillPosition(p *model.Position) {
 	p.Next = c.Next
 	p.Previous = c.Previous
 	p.LastRun = c.LastRun
-	p.Gaps = c.Gaps
+	p.Gaps = c.Gaps()
 	if extra := c.extra; extra != nil {
+		p.Added = extra.Added
+		p.Paging = extra.Paging
 		p.Calendar = extra.Calendar
 		p.Exclusion = extra.Exclusion
 		p.Moves = extra.Moves

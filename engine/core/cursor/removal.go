@@ -62,13 +62,13 @@ func (c *Cursor) Reactivate(jobLastRun time.Time, others []*Cursor) {
 		if restoredAt := c.env.Ledger.RestoredAt; restoredAt.After(c.Extra().RemovedAt) {
 			c.Skip(JustBefore(restoredAt), event.ReasonRestored)
 		}
-		c.WaitReason = event.ReasonRemoved
+		c.SetWaitReason(event.ReasonRemoved)
 		others = nil
 	case !c.InGracePeriod() || now.After(c.Extra().GraceEndsAt):
 		c.EndGracePeriod()
 		c.Skip(Later(JustBefore(now), jobLastRun), event.ReasonRemoved)
-	case c.WaitReason == "":
-		c.WaitReason = event.ReasonRemoved
+	case c.WaitReason() == "":
+		c.SetWaitReason(event.ReasonRemoved)
 	}
 	for _, other := range others {
 		if other != c {
@@ -78,7 +78,7 @@ func (c *Cursor) Reactivate(jobLastRun time.Time, others []*Cursor) {
 	c.EditExtra().RemovedAt = time.Time{}
 	c.EditExtra().GraceEndsAt = time.Time{}
 	if !c.Due() {
-		c.WaitReason = ""
+		c.SetWaitReason("")
 	}
 	c.recorder.SavePosition()
 }
@@ -92,4 +92,4 @@ func (c *Cursor) NextRanWhileRemoved() bool {
 
 // canRunAfterGracePeriod reports whether the trigger's scheduled time can still run after the grace period has ended. That
 // is true of a one-shot trigger that was added at run time, which is treated like a queued request.
-func (c *Cursor) canRunAfterGracePeriod() bool { return c.Added != nil && c.OneShot() }
+func (c *Cursor) canRunAfterGracePeriod() bool { return c.Added() != nil && c.OneShot() }

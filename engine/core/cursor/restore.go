@@ -40,14 +40,14 @@ func (c *Cursor) NoteReported(at time.Time) bool {
 // did run that time. It returns false if no such record contains the time. The record's reason need not be the restore:
 // a lost commit may have reactivated a trigger that the store has as removed.
 func (c *Cursor) RemoveFromGap(at time.Time) bool {
-	i := slices.IndexFunc(c.Gaps, func(gap model.Gap) bool {
+	i := slices.IndexFunc(c.Gaps(), func(gap model.Gap) bool {
 		return gap.Reason != event.ReasonVetoed && !at.Before(gap.First) && !at.After(gap.Last)
 	})
 	times := c.AllTimes()
 	if next, _ := times.Next(JustBefore(at)); i < 0 || !next.Equal(at) {
 		return false
 	}
-	gap := c.Gaps[i]
+	gap := c.Gaps()[i]
 	before := gap
 	before.Count, before.Last = times.Span(JustBefore(gap.First), JustBefore(at))
 	before.Until = before.Last
@@ -66,7 +66,7 @@ func (c *Cursor) RemoveFromGap(at time.Time) bool {
 	for k := range parts {
 		c.recorder.WriteGap(&parts[k])
 	}
-	c.Gaps = slices.Replace(c.Gaps, i, i+1, parts...)
+	c.SetGaps(slices.Replace(c.Gaps(), i, i+1, parts...))
 	c.LastRun = Later(c.LastRun, at)
 	c.recorder.SavePosition()
 	return true

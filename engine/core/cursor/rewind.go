@@ -117,8 +117,8 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	now := c.env.Now
 	from := Later(now, JustBefore(c.LoadedAt))
 	from = Later(from, c.inherited().Through)
-	kept := c.Gaps[:0]
-	for _, gap := range c.Gaps {
+	kept := c.Gaps()[:0]
+	for _, gap := range c.Gaps() {
 		if gap.Until.After(now) {
 			c.markPassed(from, gap.From)
 			from = Later(from, gap.Until)
@@ -131,7 +131,7 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 		}
 		kept = append(kept, gap)
 	}
-	c.Gaps = kept
+	c.SetGaps(kept)
 	c.markPassed(from, c.After)
 	for _, ran := range c.inherited().Runs {
 		c.markPassed(Later(now, model.FromMillis(ran.First-1)), model.FromMillis(ran.Last))
