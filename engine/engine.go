@@ -91,6 +91,8 @@ type Options struct {
 	NoPruning bool
 	// Paging is zero except in tests.
 	Paging core.PagingLimits
+	// AlwaysOverlap makes a cluster's leader decide ahead whenever it can, however few runs it has. Only tests set it.
+	AlwaysOverlap bool
 }
 
 // Engine is one scheduler. Its methods are safe for concurrent use, also before Run.

@@ -45,13 +45,31 @@ func (q *inputQueue) take(spare []model.Result, maxResults int) inputs {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	taken := q.pending
-	if len(taken.Results) > maxResults {
-		spare = append(spare, taken.Results[maxResults:]...)
-		clear(taken.Results[maxResults:])
-		taken.Results = taken.Results[:maxResults]
+	taken.Results = q.takeResultsLocked(spare, maxResults)
+	q.pending = inputs{Inputs: core.Inputs{Results: q.pending.Results}, stopCalls: taken.stopCalls}
+	return taken
+}
+
+// takeIfOnlyResults is like take for the results alone. It takes none if a caller or a shutdown waits for the loop,
+// or if a run's partial output waits, since that must be committed before the run's result.
+func (q *inputQueue) takeIfOnlyResults(spare []model.Result, maxResults int) []model.Result {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.pending.requests)+len(q.pending.Progress)+q.pending.stopCalls > 0 {
+		return nil
+	}
+	return q.takeResultsLocked(spare, maxResults)
+}
+
+func (q *inputQueue) takeResultsLocked(spare []model.Result, maxResults int) []model.Result {
+	taken := q.pending.Results
+	if len(taken) > maxResults {
+		spare = append(spare, taken[maxResults:]...)
+		clear(taken[maxResults:])
+		taken = taken[:maxResults]
 		q.arrived.send()
 	}
-	q.pending = inputs{Inputs: core.Inputs{Results: spare}, stopCalls: taken.stopCalls}
+	q.pending.Results = spare
 	return taken
 }
 

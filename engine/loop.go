@@ -105,13 +105,14 @@ func (l *loop) iterate(ctx context.Context) error {
 }
 
 func (l *loop) takeInputs() {
-	in := l.inputs.take(l.spareResults, l.maxResults())
-	l.now = l.Runtime.Now()
-	l.pacing.results = len(in.Results)
-	l.pacing.starts = 0
-	for i := range in.Results {
-		delete(l.running, in.Results[i].Ticket)
+	maxResults := l.maxResults(0)
+	if l.pacing.resultsAhead > 0 {
+		maxResults = 0 // This iteration's step already has its results.
 	}
+	in := l.inputs.take(l.spareResults, maxResults)
+	l.now = l.Runtime.Now()
+	l.pacing.begin(len(in.Results))
+	l.forgetRuns(in.Results)
 	for i := range in.ExternalEvents {
 		if notice := &in.ExternalEvents[i]; notice.Node == "" {
 			notice.Node = l.Node
@@ -119,8 +120,18 @@ func (l *loop) takeInputs() {
 	}
 	l.role.add(&in)
 	l.handleStopCalls(in.stopCalls)
-	clear(in.Results)
-	l.spareResults = in.Results[:0]
+	l.reuseResults(in.Results)
+}
+
+func (l *loop) forgetRuns(results []model.Result) {
+	for i := range results {
+		delete(l.running, results[i].Ticket)
+	}
+}
+
+func (l *loop) reuseResults(results []model.Result) {
+	clear(results)
+	l.spareResults = results[:0]
 }
 
 // tick runs the role's tick, and then updates the outage and readiness state. It returns an

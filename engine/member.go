@@ -15,9 +15,9 @@ import (
 func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner, membership cluster.Membership) error {
 	defer close(e.stopped)
 	l := e.newLoop(runner)
-	var uploads taskGroup
-	uploads.init(e.Runtime)
-	defer uploads.wait()
+	var tasks taskGroup
+	tasks.init(e.Runtime)
+	defer tasks.wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
@@ -35,13 +35,10 @@ func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner
 		Cancel:             runner.Cancel,
 		Committed:          e.pruning.countOutput,
 		Health:             l.reportedHealth,
+		OverlapCommit:      l.overlapCommit,
 		TakePreviousConfig: e.takePreviousConfig,
-		Background: func(work func(context.Context)) {
-			uploads.start(func() {
-				work(ctx)
-				e.inputs.addHint(store.Hint{All: true})
-			})
-		},
+		Background:         func(work func(context.Context)) { tasks.start(func() { work(ctx) }) },
+		Wake:               func() { e.inputs.addHint(store.Hint{All: true}) },
 		Clock: func() cluster.ClockReading {
 			now := e.Runtime.Now()
 			return cluster.ClockReading{Wall: e.wallTime(now).Round(0), Uptime: now.Sub(began)}

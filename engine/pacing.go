@@ -18,6 +18,11 @@ const (
 	// If an iteration takes less than costPerRun per started run, the fixed cost of a commit
 	// is only a small part of the iteration's duration.
 	costPerRun = 100 * time.Microsecond
+
+	// minResultsToOverlap is the fewest results that are worth a commit of their own while other runs are in progress.
+	minResultsToOverlap = 16
+	// lingerRetryDelay is how long after linger has timed out the loop tries again to commit all results together.
+	lingerRetryDelay = 100 * time.Millisecond
 )
 
 // pacing chooses the size of a busy loop's commits. With few short runs, it is fastest to commit all
@@ -30,6 +35,20 @@ type pacing struct {
 	// inHalves limits each iteration to the results of half of the runs in progress.
 	// It is set if the commit's fixed cost was a small part of the last large iteration.
 	inHalves bool
+	// lingerTimedOutAt is when the runs of a busy loop last took longer than linger could wait.
+	lingerTimedOutAt time.Time
+	// previousStarts is how many runs the iteration before the last one started.
+	previousStarts int
+	// resultsAhead is how many results the last iteration took for the next one.
+	resultsAhead int
+}
+
+// begin is called at the start of an iteration.
+func (p *pacing) begin(results int) {
+	p.results = results + p.resultsAhead
+	p.resultsAhead = 0
+	p.previousStarts = p.starts
+	p.starts = 0
 }
 
 func (p *pacing) observe(took time.Duration) {
@@ -39,12 +58,31 @@ func (p *pacing) observe(took time.Duration) {
 	}
 }
 
-// maxResults returns how many results the next iteration may take.
-func (l *loop) maxResults() int {
+// maxResults returns how many results the next step may take. committing is the number of results in the commit that is
+// in progress, whose slots are about to be filled again.
+func (l *loop) maxResults(committing int) int {
 	if l.pacing.inHalves {
-		return max((len(l.running)+1)/2, largeBatch)
+		return max((len(l.running)+committing+1)/2, largeBatch)
 	}
 	return math.MaxInt
+}
+
+// shouldOverlap reports whether the results of some runs should be committed while the other runs are in progress.
+func (l *loop) shouldOverlap() bool {
+	return l.pacing.inHalves || l.now.Sub(l.pacing.lingerTimedOutAt) < lingerRetryDelay
+}
+
+// resultsForNextStep returns how many results must arrive during a commit for the next step to be decided ahead.
+// It returns 0 if deciding ahead would not help.
+func (l *loop) resultsForNextStep() int {
+	if l.AlwaysOverlap {
+		return min(len(l.running), 1)
+	}
+	want := min(l.pacing.previousStarts, len(l.running), l.maxResults(l.pacing.results))
+	if want < minResultsToOverlap || !l.shouldOverlap() {
+		return 0
+	}
+	return want
 }
 
 // linger waits briefly for the runs that have just started to end, and reports whether it waited.
@@ -53,13 +91,17 @@ func (l *loop) maxResults() int {
 // duration of the last iteration. It also ends when a scheduled time is due.
 func (l *loop) linger(ctx context.Context) bool {
 	p := &l.pacing
-	if p.starts < max(p.results, 1) || p.took < minLinger || l.stopping() {
+	if p.starts < max(p.results, 1) || p.took < minLinger || l.stopping() || p.resultsAhead > 0 {
 		return false
 	}
+	if !p.inHalves && l.shouldOverlap() && l.inputs.resultCount() >= minResultsToOverlap {
+		return false // The wait would probably time out again, and there are enough results for a commit.
+	}
 	deadline := l.Runtime.Now().Add(min(p.took, maxLinger, l.untilNextIteration(l.role.UntilNextWork)))
-	want := min(l.inputs.resultCount()+p.starts, len(l.running), l.maxResults())
+	want := min(l.inputs.resultCount()+p.starts, len(l.running), l.maxResults(0))
 	for l.inputs.resultCount() < want {
 		if !waitUntil(ctx, l.Runtime, deadline, l.inputs.arrived) {
+			p.lingerTimedOutAt = deadline
 			break
 		}
 	}

@@ -76,6 +76,7 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 		batchBytes: n.opts.BatchBytes,
 	}
 	db := &termStore{Cluster: n.opts.Store, node: n, term: t, replaces: replaces}
+	db.prefetcher = prefetcher{store: n.opts.Store, start: n.opts.Background}
 	epoch, snapshot, err := leader.Load(ctx, db)
 	if err != nil {
 		return err
@@ -126,6 +127,7 @@ func (n *Node) stepDown() {
 	}
 	unconfirmed := t.leader.Unconfirmed()
 	if t.step != nil {
+		n.unsent.putBack(items{results: t.step.nextResults}, false)
 		n.unsent.putBack(t.step.own, unconfirmed != nil)
 	}
 	if unconfirmed != nil {

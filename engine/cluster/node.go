@@ -64,8 +64,13 @@ type Options struct {
 	Committed func(*core.Batch)
 	// Health returns the faults that this node reports in its heartbeats.
 	Health func() wire.Health
-	// Background runs work outside the loop, and makes the node tick when the work is done.
+	// Background runs work outside the loop.
 	Background func(work func(context.Context))
+	// Wake makes the node send a heartbeat soon. It may be called from any goroutine.
+	Wake func()
+	// OverlapCommit calls commit, perhaps on another goroutine, and returns when commit has returned. In the meantime,
+	// it may call decideAhead once with results of this node's runs. It does not pass those results to Done.
+	OverlapCommit func(commit func(), decideAhead func([]model.Result))
 	// TakePreviousConfig returns the argument for [core.State.SetPreviousConfig], the first time that it is called.
 	TakePreviousConfig func() *config.Config
 }
@@ -143,11 +148,12 @@ func (n *Node) Tick(ctx context.Context) error {
 }
 
 func (n *Node) tick(ctx context.Context) error {
-	if n.untilHeartbeat() > 0 {
-		if n.term == nil {
-			return nil
-		}
+	heartbeatDue := n.untilHeartbeat() <= 0
+	if n.term != nil && (!heartbeatDue || n.term.leader.HasDecidedAhead()) {
 		return n.stepAsLeader(ctx, nil)
+	}
+	if !heartbeatDue {
+		return nil
 	}
 	view, err := n.sendHeartbeat(ctx)
 	if err != nil {
@@ -195,7 +201,7 @@ func (n *Node) UntilNextWork() time.Duration { return n.until((*core.State).Next
 func (n *Node) until(nextStep func(*core.State) (time.Time, bool)) time.Duration {
 	wait := n.untilHeartbeat()
 	if t := n.term; t != nil && t.established {
-		if n.unsent.hasItems(n.leaderHasOurConfig()) {
+		if t.step != nil || n.unsent.hasItems(n.leaderHasOurConfig()) {
 			return 0
 		}
 		if wake, ok := nextStep(t.leader.State()); ok {
@@ -249,7 +255,7 @@ func (n *Node) Flushed() bool {
 
 // HasResults reports whether any run's result is not yet written to the store.
 func (n *Node) HasResults() bool {
-	if t := n.term; t != nil && t.step != nil && len(t.step.own.results) > 0 {
+	if t := n.term; t != nil && t.step != nil && len(t.step.own.results)+len(t.step.nextResults) > 0 {
 		return true
 	}
 	return len(n.unsent.results)+len(n.sending.results) > 0

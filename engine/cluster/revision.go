@@ -87,7 +87,10 @@ func (n *Node) startUpload(ctx context.Context) {
 		u.done.Store(true)
 	}
 	if len(file.Source) > n.opts.BatchBytes {
-		n.opts.Background(send)
+		n.opts.Background(func(ctx context.Context) {
+			send(ctx)
+			n.opts.Wake()
+		})
 	} else {
 		send(ctx)
 	}

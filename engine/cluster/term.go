@@ -51,8 +51,10 @@ type term struct {
 	members          []model.Member
 	stopping, halted bool
 
-	// step is set when a step's inputs are collected, and is reset to nil when they are committed.
+	// step is set from when a step's inputs are collected until they are committed.
 	step *stepSources
+	// encodedAhead has the changes of the step that was decided ahead, or is nil.
+	encodedAhead store.EncodedChanges
 }
 
 // stepSources says where the inputs of a step came from.
@@ -63,6 +65,8 @@ type stepSources struct {
 	consumed []store.InboxEntryID
 	// reporters are the sessions that have reported runs in those entries.
 	reporters []model.Session
+	// nextResults are this node's results that were given to the leader during the step's commit.
+	nextResults []model.Result
 }
 
 // stepAsLeader runs one step of the leader. After an error, the next call repeats that step with the same inputs.
@@ -75,9 +79,12 @@ func (n *Node) stepAsLeader(ctx context.Context, inbox []store.InboxEntry) error
 		n.collectInputs(inbox)
 	}
 	now := n.opts.Clock()
-	t.leader.Add(&core.Inputs{Elapsed: now.Uptime - t.steppedAt})
-	t.steppedAt = now.Uptime
+	if !t.leader.HasDecidedAhead() {
+		t.leader.Add(&core.Inputs{Elapsed: now.Uptime - t.steppedAt})
+		t.steppedAt = now.Uptime
+	}
 	if err := t.leader.Step(ctx, n.clock.at(now)); err != nil {
+		t.encodedAhead = nil
 		return err
 	}
 	if len(inbox) > 0 {
@@ -88,8 +95,21 @@ func (n *Node) stepAsLeader(ctx context.Context, inbox []store.InboxEntry) error
 	}
 	n.wasActive = true
 	t.established = true
-	t.step = nil
+	t.endStep()
+	if t.step != nil && !t.leader.HasDecidedAhead() {
+		// The step that was decided ahead has been rolled back. The core cannot answer queries until it is repeated.
+		return n.stepAsLeader(ctx, nil)
+	}
 	return nil
+}
+
+// endStep is called after a step has been committed. The results that arrived during its commit make up the next step.
+func (t *term) endStep() {
+	if t.leader.HasResults() {
+		t.step = &stepSources{own: items{results: t.step.nextResults}}
+	} else {
+		t.step = nil
+	}
 }
 
 // adjustInboxLimit sets how many inbox entries the next step reads, so that steps stay short.

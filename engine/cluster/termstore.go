@@ -18,7 +18,8 @@ type termStore struct {
 	node *Node
 	term *term
 	// replaces is the leader whose lease the term takes over, or nil.
-	replaces *store.Peer
+	replaces   *store.Peer
+	prefetcher prefetcher
 }
 
 func (s *termStore) Lead(ctx context.Context) (store.Epoch, error) {
@@ -48,10 +49,13 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 		return err
 	}
 	defer n.keepLease()()
-	changes := batch.Changes
-	changes.Outputs = nil
+	changes := t.encodedAhead
+	t.encodedAhead = nil
+	if changes == nil {
+		changes = n.encode(batch)
+	}
 	decision := &store.Decision{
-		Changes:  s.Encode(&changes),
+		Changes:  changes,
 		Outputs:  batch.Changes.Outputs,
 		Server:   t.server,
 		Previous: t.lastCommit.Number,
@@ -61,17 +65,25 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 		// This time limit matters only for offers to nodes that have left.
 		OfferFor: n.opts.NodeTimeout,
 	}
+	s.prefetcher.noteCommit(&batch.Changes)
 	n.failover.isLeader = true
 	n.journal.add(journalEntry{
-		id: commitOf(&changes.Ledger), previous: t.lastCommit, changes: decision.Changes, outputs: decision.Outputs,
+		id: commitOf(&batch.Changes.Ledger), previous: t.lastCommit, changes: decision.Changes, outputs: decision.Outputs,
 		consumed: t.step.consumed, madeAt: n.opts.Clock().Uptime,
 	})
 	n.failover.commitUsedReads = t.hasUnverifiedReads
-	err = s.Decide(ctx, epoch, decision)
+	n.opts.OverlapCommit(func() { err = s.Decide(ctx, epoch, decision) }, n.decideAhead)
 	if errors.Is(err, store.ErrFenced) {
 		n.journal.dropUnconfirmed()
 	}
 	return err
+}
+
+// encode encodes a batch's changes without its outputs, of which the journal keeps only some.
+func (n *Node) encode(batch *core.Batch) store.EncodedChanges {
+	changes := batch.Changes
+	changes.Outputs = nil
+	return n.opts.Store.Encode(&changes)
 }
 
 // beginRead must be called before each read for a step. The caller defers the result.
@@ -122,12 +134,12 @@ func (s *termStore) Triggers(ctx context.Context, names ...model.TriggerName) ([
 
 func (s *termStore) Partitions(ctx context.Context, keys ...string) ([]model.StoredPartition, error) {
 	defer s.beginRead()()
-	return s.Cluster.Partitions(ctx, keys...)
+	return s.prefetcher.readPartitions(ctx, keys)
 }
 
 func (s *termStore) DueTriggers(ctx context.Context, filter store.DueFilter) ([]model.Position, error) {
 	defer s.beginRead()()
-	return s.Cluster.DueTriggers(ctx, filter)
+	return s.prefetcher.dueTriggers(ctx, filter)
 }
 
 func (s *termStore) DuePartitions(ctx context.Context, filter store.DueFilter) ([]model.WakeCursor, error) {

@@ -162,6 +162,8 @@ func (n *Node) AnswerQueries() {
 	switch {
 	case t == nil:
 		n.failIfLeaderless()
+	case t.leader.HasDecidedAhead():
+		// The state has changes that the next tick commits.
 	case t.established:
 		n.unsent.requests = slices.DeleteFunc(n.unsent.requests, func(r *leader.Request) bool {
 			if r.Query != nil {

@@ -26,6 +26,8 @@
 // committed. If a commit fails and is known not to be in the store, the caller replaces the state with
 // [State.Rollback] and passes the same Inputs to Step again.
 //
+// A step that needs no reads may be decided while the previous one is being committed. See [State.CanStepBeforeCommit].
+//
 // Between steps, [State.Answer] reads the state. A State is not safe for concurrent use.
 //
 // # What waits to run

@@ -107,11 +107,7 @@ func (page *RowPage) cursorAt(i int) model.WakeCursor {
 	if page.Kind == model.PartitionRows {
 		return page.Partitions[i]
 	}
-	row := model.WakeCursor{Name: page.Triggers[i].Name}
-	if paging := page.Triggers[i].Paging; paging != nil {
-		row.At = paging.WakeAt
-	}
-	return row
+	return page.Triggers[i].WakeCursor()
 }
 
 // countDue returns how many of the page's rows the step uses. The last row may only tell when the next page is due.

@@ -136,8 +136,8 @@ func (s *State) load(snapshot *model.Snapshot) {
 	}
 }
 
-// Rollback undoes the latest step by building a new State from the store's snapshot. Call it when that step's commit
-// has failed and is known not to be in the store. The caller must give that step's inputs to the new State.
+// Rollback undoes the steps that the store does not have, by building a new State from the store's snapshot. Call it
+// once it is known whether a failed commit was applied. The caller must give those steps' inputs to the new State.
 func (s *State) Rollback(snapshot model.Snapshot) *State {
 	fresh := New(s.Identity, snapshot)
 	fresh.reloader.pending = s.step.Config
@@ -320,6 +320,15 @@ func (s *State) NextWake() (time.Time, bool) {
 		return s.step.Now, true
 	}
 	return s.NextWork()
+}
+
+// CanStepBeforeCommit reports whether the next step may be decided before the latest one is committed and acted on.
+func (s *State) CanStepBeforeCommit() bool {
+	// The next step would record that the runs under a rate limit have begun.
+	hasRateLimitedStarts := len(s.limits.justStarted) > 0
+	// The next step would drop the previous config, which a rollback needs.
+	hasReloaded := s.reloader.previous != nil
+	return !hasRateLimitedStarts && !hasReloaded
 }
 
 // NextWork is like NextWake, but ignores the step that only records when the latest runs under a rate limit began. A

@@ -18,6 +18,8 @@
 // commit. If the store has it, the leader continues at item 4 above. Otherwise the leader
 // rebuilds the core from the store, and gives the core the same inputs again.
 //
+// While a commit is in progress, the caller may have the next step decided. See [Leader.DecideAhead].
+//
 // The package has no goroutines and reads no clock.
 package leader
 
@@ -39,6 +41,7 @@ type Options struct {
 	// Commit replaces Store.Commit, if it is set. A cluster uses it to send its messages in the same transaction.
 	Commit func(context.Context, store.Epoch, *core.Batch) error
 	// Committed is called with each batch before the leader acts on it. It may be nil, and must not keep the batch.
+	// Of the batch's changes, only the ledger and the outputs are sure to be present.
 	Committed func(*core.Batch)
 
 	Events event.Sink
@@ -55,8 +58,12 @@ type Leader struct {
 	pending pendingInputs
 	// queries wait for AnswerQueries.
 	queries []*Request
+	// committing is the batch whose commit is in progress.
+	committing *core.Batch
 	// unconfirmed is a batch whose commit returned an error, so it may or may not have been applied.
 	unconfirmed *core.Batch
+	// ahead is the batch of a step that was decided during the previous step's commit.
+	ahead *core.Batch
 }
 
 // Open starts a new epoch of the store, and returns a leader for it.
@@ -116,25 +123,40 @@ func (l *Leader) Step(ctx context.Context, now time.Time) error {
 	l.act(batch)
 	l.reply(batch)
 	l.pending.dropCommitted()
+	if l.ahead != nil {
+		l.pending.beginStep()
+	}
 	return nil
 }
 
 func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batch, error) {
-	inputs := l.pending.beginStep()
-	if err := readRecords(ctx, l.opts.Store, l.state, &inputs, now); err != nil {
-		return nil, fmt.Errorf("read requests: %w", err)
+	batch, err := l.decide(ctx, now)
+	if err != nil || !batch.NeedsCommit {
+		return batch, err
 	}
-	batch := l.state.Step(now, inputs)
-	if !batch.NeedsCommit {
-		return batch, nil
-	}
-	if err := l.commit(ctx, batch); err != nil {
+	l.committing = batch
+	err = l.commit(ctx, batch)
+	batch = l.committing // DecideAhead replaces it with a copy.
+	l.committing = nil
+	if err != nil {
 		if !errors.Is(err, store.ErrFenced) {
 			l.unconfirmed = batch
 		}
 		return nil, fmt.Errorf("commit: %w", err)
 	}
 	return batch, nil
+}
+
+func (l *Leader) decide(ctx context.Context, now time.Time) (*core.Batch, error) {
+	if batch := l.ahead; batch != nil {
+		l.ahead = nil
+		return batch, nil
+	}
+	inputs := l.pending.beginStep()
+	if err := readRecords(ctx, l.opts.Store, l.state, &inputs, now); err != nil {
+		return nil, fmt.Errorf("read requests: %w", err)
+	}
+	return l.state.Step(now, inputs), nil
 }
 
 // commit writes the batch to the store. The core does not keep a run's input values in memory if they are
@@ -164,15 +186,24 @@ func (l *Leader) resolveCommit(ctx context.Context) (*core.Batch, error) {
 	switch {
 	case stored.Commit == sent.Commit && stored.Session == sent.Session:
 		l.unconfirmed = nil
+		if l.ahead != nil {
+			l.rollBack(snapshot) // The step that was decided ahead is out of date by now.
+		}
 		return batch, nil
 	case stored.Commit == sent.Commit-1:
 		l.unconfirmed = nil
-		l.state = l.state.Rollback(snapshot)
+		l.rollBack(snapshot)
 		return nil, nil
 	default:
 		// Another engine has committed since, so the outcome cannot be known.
 		return nil, store.ErrFenced
 	}
+}
+
+// rollBack resets the core to the stored state.
+func (l *Leader) rollBack(snapshot model.Snapshot) {
+	l.state = l.state.Rollback(snapshot)
+	l.ahead = nil
 }
 
 func (l *Leader) act(batch *core.Batch) {

@@ -18,8 +18,8 @@ const withdrawalPage = 250
 // moveBatch bounds the records that one step moves to a renamed job, since all other jobs wait for that step.
 const moveBatch = 250
 
-// readRecords reads the stored records that the next step needs. Nothing is committed
-// between this read and the step, so the records are still current when the core gets them.
+// readRecords reads the stored records that the next step needs. No commit is in progress,
+// and none follows before the step, so the records are still current when the core gets them.
 func readRecords(ctx context.Context, db store.Store, state *core.State, in *core.Inputs, now time.Time) error {
 	r := reader{store: db, in: in}
 	for _, id := range state.NeededRuns(in) {
@@ -50,6 +50,15 @@ func readRecords(ctx context.Context, db store.Store, state *core.State, in *cor
 		return err
 	}
 	return readRows(ctx, db, state, in, now)
+}
+
+// needsReads reports whether readRecords would read anything.
+func needsReads(state *core.State, in *core.Inputs, now time.Time) bool {
+	_, withdrawing := state.PendingWithdrawal()
+	_, joinsDue := state.JoinsDue(in.Elapsed)
+	pages := len(state.PendingReads()) + len(state.PendingMoves()) + len(state.PendingRowPages(now))
+	lookups := len(state.NeededRuns(in)) + len(state.NeededKeys(in)) + len(state.NeededTriggers(in)) + len(state.NeededPartitions(in))
+	return withdrawing || joinsDue || pages+lookups > 0
 }
 
 type reader struct {

@@ -46,6 +46,14 @@ func (c WakeCursor) Compare(other WakeCursor) int {
 	return cmp.Or(c.At.Compare(other.At), strings.Compare(c.Name, other.Name))
 }
 
+// WakeCursor returns the trigger's place among its job's paged triggers. Its time is zero if the trigger has no WakeAt.
+func (p *Position) WakeCursor() WakeCursor {
+	if p.Paging == nil {
+		return WakeCursor{Name: p.Name}
+	}
+	return WakeCursor{At: p.Paging.WakeAt, Name: p.Name}
+}
+
 // TriggerName identifies a trigger that was added at run time.
 type TriggerName struct{ Job, Name string }
 

@@ -155,7 +155,7 @@ func (s *Service) addDueTriggers(ctx context.Context, job *model.JobView, now ti
 			if !row.Paging.WakeAt.Before(remaining.Until) {
 				return true, nil
 			}
-			filter.After = model.WakeCursor{At: row.Paging.WakeAt, Name: row.Name}
+			filter.After = row.WakeCursor()
 			size.count(row)
 			if !isPagedTriggerOf(job, row) || row.Next.IsZero() || len(viewer.pauses(row)) > 0 {
 				continue

@@ -57,8 +57,10 @@ type clusterScenario struct {
 	edition int
 	// stableNames is true if a node that restarts on its machine keeps its name.
 	stableNames bool
-	paging      core.PagingLimits
-	triggers    *triggerClient
+	// alwaysOverlap is true if the leader decides ahead during its commits.
+	alwaysOverlap bool
+	paging        core.PagingLimits
+	triggers      *triggerClient
 	observations
 	failovers
 	slowness
@@ -72,6 +74,7 @@ func newClusterScenario(seed uint64) *clusterScenario {
 		failovers:     failovers{mayBeLost: map[int]bool{}, sessions: map[model.Session]bool{}},
 	}
 	s.stableNames = seed%4 < 2
+	s.alwaysOverlap = seed%8 < 4
 	s.paging = s.randomPaging()
 	s.triggers = newTriggerClient(&s.simulation, clusterAddedSpecs(), 2+s.random.IntN(6))
 	s.store = memcluster.New(func() time.Time { return s.now().Add(-s.callAge) })

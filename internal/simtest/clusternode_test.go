@@ -43,7 +43,9 @@ func (s *clusterScenario) startNode(machine int) {
 	s.counts.Boots++
 	n := &clusterNode{process: s.newProcess(), scenario: s, machine: machine, name: fmt.Sprint("node", s.counts.Boots)}
 	n.skew = s.randomSkew()
-	n.engine = engine.New(engine.Options{Node: n.name, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true, Paging: s.paging})
+	n.engine = engine.New(engine.Options{
+		Node: n.name, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true, Paging: s.paging, AlwaysOverlap: s.alwaysOverlap,
+	})
 	if s.stableNames {
 		n.engine.Node = fmt.Sprint("machine", machine)
 	}

@@ -25,7 +25,7 @@ type bug struct {
 }
 
 func bugs() []bug {
-	const alone, cluster, decide = "UnderFaults", "InACluster", "err = s.Decide("
+	const alone, cluster, decide = "UnderFaults", "InACluster", "n.opts.OverlapCommit("
 	return []bug{
 		{"a start does not save its position", alone, "core/cursor/cursor.go", "\tc.recorder.SavePosition()\n", "if PLANTED { return }\n", "twice|records of"},
 		{
@@ -62,6 +62,14 @@ func bugs() []bug {
 		{
 			"an offer expires a second after it is written", cluster, "cluster/termstore.go", decide, "if PLANTED { decision.OfferFor = 1e9 }\n",
 			"while the store was slow",
+		},
+		{
+			"a step that was decided ahead stays in the state", cluster, "leader/leader.go", "l.rollBack(snapshot) // The step",
+			"if PLANTED { l.ahead = nil; return batch, nil }\n", "in its state after|no record|no outcome|has 2 records|twice",
+		},
+		{
+			"a prefetched row is out of date", cluster, "cluster/prefetch.go", "next.noteWrites(changes)", "if PLANTED { return }\n",
+			"after its removal|twice|no record|has 2 records|add up to",
 		},
 		{"a broken plugin takes runs", cluster, "cluster/roster.go", "len(p.Health.BrokenPlugins) == 0", "PLANTED || ", "is broken"},
 		{
