@@ -160,9 +160,12 @@ func readSource(path string, pipeOK bool, known []File) *Source {
 		return src
 	}
 	remaining := int64(maxConfigSize)
+	knownContent := make(map[string][]byte, len(known))
+	for _, f := range known {
+		knownContent[f.Name] = f.Content
+	}
 	for _, name := range names {
-		earlier, _ := findFile(known, name)
-		content, err := readFile(name, remaining, pipeOK && !src.Folder, earlier.Content)
+		content, err := readFile(name, remaining, pipeOK && !src.Folder, knownContent[name])
 		switch {
 		case errors.Is(err, errTooLarge):
 			src.Files = []File{{Name: name, Cause: "the config exceeds the limit of 64 MiB", Remedy: "move bulk data into files that the jobs read"}}
