@@ -158,7 +158,7 @@ func callsWithHistory(b *bench) ([]figure, error) {
 	if _, err := s.launch(jobsOnDemand(1)+dailyJobs(jobs), 1); err != nil {
 		return nil, err
 	}
-	hoursAgo := func(hours time.Duration) string { return end.Add(-hours * time.Hour).Format(time.RFC3339) }
+	hoursAgo := func(hours int) string { return end.Add(-time.Duration(hours) * time.Hour).Format(time.RFC3339) }
 	c.get("/runs of an old hour", client.Prefix+"/runs?from="+hoursAgo(90)+"&until="+hoursAgo(89))
 	c.get("/runs of an old day", client.Prefix+"/runs?from="+hoursAgo(90)+"&until="+hoursAgo(66))
 	c.get("/runs of the older half", client.Prefix+"/runs?until="+hoursAgo(50))

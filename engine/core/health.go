@@ -150,7 +150,7 @@ func (h *healthTracker) markOverdue(j *job) {
 	anyTrigger := false
 	j.editHealth().TriggerHealth = slices.Clone(j.health().TriggerHealth)
 	for i := range j.health().TriggerHealth {
-		entry := &j.health().TriggerHealth[i]
+		entry := &j.editHealth().TriggerHealth[i]
 		if !entry.Overdue && !entry.Deadline.IsZero() && !h.extendDeadline(j, entry.Deadline).After(h.Now) {
 			entry.Overdue = true
 			anyTrigger = true

@@ -58,11 +58,12 @@ func (j *job) indexOfAlert(e *event.Event) int {
 // putAlert adds an alert, and replaces an earlier one about the same problem.
 func (s *step) putAlert(j *job, alert model.OpenAlert) {
 	i := j.indexOfAlert(alert.Event)
-	j.editHealth().Alerts = slices.Clone(j.health().Alerts)
+	health := j.editHealth()
+	health.Alerts = slices.Clone(health.Alerts)
 	if i < 0 {
-		j.editHealth().Alerts = append(j.health().Alerts, alert)
+		health.Alerts = append(health.Alerts, alert)
 	} else {
-		j.health().Alerts[i] = alert
+		health.Alerts[i] = alert
 	}
 	s.saveJob(j)
 }
@@ -232,7 +233,7 @@ func (s *step) rewindAlerts(j *job) {
 	j.editHealth().Alerts = slices.Clone(j.health().Alerts)
 	s.saveJob(j)
 	for i := range j.health().Alerts {
-		alert := &j.health().Alerts[i]
+		alert := &j.editHealth().Alerts[i]
 		alert.Event = new(*alert.Event)
 		alert.Deliveries = slices.Clone(alert.Deliveries)
 		times := []*time.Time{&alert.Event.Time, &alert.Event.Since}

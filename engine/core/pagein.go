@@ -255,9 +255,11 @@ func (l *rowLoader) catchUp(t *trigger) bool {
 	}
 	if l.missedRewind(t.Extra().Paging) {
 		t.set().update(t, t.Rewind)
-		t.EditExtra().Pauses = slices.Clone(t.Extra().Pauses)
-		for i := range t.Extra().Pauses {
-			t.Extra().Pauses[i].Until = cursor.Earlier(t.Extra().Pauses[i].Until, l.Now.Add(t.Extra().Pauses[i].Length))
+		extra := t.EditExtra()
+		extra.Pauses = slices.Clone(extra.Pauses)
+		for i := range extra.Pauses {
+			pause := &extra.Pauses[i]
+			pause.Until = cursor.Earlier(pause.Until, l.Now.Add(pause.Length))
 		}
 	}
 	if t.Extra().Paging.Corrections != l.Ledger.Corrections {

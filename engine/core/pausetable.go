@@ -77,7 +77,7 @@ func (t *jobTable) setPauses(j *job, label string, pauses []model.Pause) bool {
 	if hasDetails := paused && !slices.Equal(pauses, []model.Pause{{Trigger: label}}); hasDetails {
 		j.pauseDetails().byLabel[label] = pauses
 	} else if j.extra().pauses != nil {
-		delete(j.extra().pauses.byLabel, label)
+		delete(j.editExtra().pauses.byLabel, label)
 	}
 	j.pausesChanged = true
 	t.saveJob(j)
@@ -89,7 +89,7 @@ func (t *jobTable) addPausedTrigger(j *job, label string) {
 		j.editExtra().pausedTriggers = map[string]bool{}
 		t.withPausedTriggers.add(j)
 	}
-	j.extra().pausedTriggers[label] = true
+	j.editExtra().pausedTriggers[label] = true
 }
 
 // movePauses moves pauses to another job or label, after a rename. The pauses that are already there are kept.

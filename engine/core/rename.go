@@ -24,7 +24,8 @@ type renamer struct {
 // load links a stored former key to the job that was renamed. Call it after all jobs are in the job table.
 func (r *renamer) load(record *model.JobRecord) {
 	if to := r.jobs.named(record.RenamedTo); to != nil {
-		to.editExtra().formerKeys = append(to.extra().formerKeys, record.Key)
+		extra := to.editExtra()
+		extra.formerKeys = append(extra.formerKeys, record.Key)
 	}
 	if record.Moving {
 		r.moving.add(r.jobs.byKey[record.Key])
@@ -209,7 +210,8 @@ func (r *renamer) makeFormerKey(from, to *job) {
 	for _, key := range append(from.extra().formerKeys, from.Key) {
 		former := r.jobs.byKey[key]
 		former.editExtra().RenamedTo = to.Key
-		to.editExtra().formerKeys = append(to.extra().formerKeys, key)
+		extra := to.editExtra()
+		extra.formerKeys = append(extra.formerKeys, key)
 		r.saveJob(former)
 	}
 	from.editExtra().formerKeys = nil

@@ -248,8 +248,9 @@ func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.S
 // it for a job whose triggers have their own health.
 func (h *healthTracker) recordTriggerOutcome(r *run) {
 	j, i := r.job, r.healthIndex()
-	j.editHealth().TriggerHealth = slices.Clone(j.health().TriggerHealth)
-	entry := &j.health().TriggerHealth[i]
+	health := j.editHealth()
+	health.TriggerHealth = slices.Clone(health.TriggerHealth)
+	entry := &health.TriggerHealth[i]
 	if !r.record.CountsAsSuccess() || !r.cannotRepair() {
 		entry.Last = r.outcome()
 	}
@@ -265,7 +266,7 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 
 func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	j := r.job
-	entry := &j.health().TriggerHealth[i]
+	entry := &j.editHealth().TriggerHealth[i]
 	// recovered is the name of the trigger or job that this success makes healthy, or empty.
 	var recovered string
 	if entry.Unhealthy() {
@@ -277,7 +278,7 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	if !j.hasSharedRuns() {
 		// The shared entry may have a failure from before the triggers had their own data. No future run will update
 		// that entry, so clear the failure here.
-		shared := &j.health().TriggerHealth[len(j.def.DataTriggers)]
+		shared := &j.editHealth().TriggerHealth[len(j.def.DataTriggers)]
 		if shared.Failing {
 			recovered = cmp.Or(recovered, j.Key)
 		}
