@@ -118,7 +118,7 @@ func (k *defaultKeys) withoutSecrets() *defaultKeys {
 	safe.env.value = dropSecrets(k.env.value)
 	safe.dir.value = dropSecrets(k.dir.value)
 	safe.shell.value = dropSecrets(k.shell.value)
-	safe.options.job().EnvFiles = nil
+	safe.options.bindSettings().EnvFiles = nil
 	return &safe
 }
 

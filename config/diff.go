@@ -66,11 +66,11 @@ func (c *Config) jobsNotIn(other *Config) (jobs []*Job, hasCopies bool) {
 	return jobs, hasCopies
 }
 
-// IsCopyOf reports whether j can take the place of old, and each of its Triggers the place of the trigger with the same
+// CanReplace reports whether j can take the place of old, and each of its Triggers the place of the trigger with the same
 // index, without any other change. It returns false for some jobs that could.
-func (j *Job) IsCopyOf(old *Job) bool {
+func (j *Job) CanReplace(old *Job) bool {
 	sameTrigger := func(a, b *Trigger) bool { return a.Label() == b.Label() && a.timesDigest == b.timesDigest }
-	return j.SameDefinition(old) && !j.hasPositionsInSettings() && j.InputSchemas == old.InputSchemas &&
+	return j.SameDefinition(old) && !j.hasTriggersInSettings() && j.InputSchemas == old.InputSchemas &&
 		slices.EqualFunc(j.Triggers, old.Triggers, sameTrigger) && reflect.DeepEqual(j.JobSettings, old.JobSettings)
 }
 

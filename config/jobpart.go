@@ -130,7 +130,7 @@ func (s *lineShift) job(original *Job) *Job {
 	j.PluginPos = s.position(j.PluginPos)
 	j.Data = s.value(j.Data)
 	j.Triggers = mapSlice(j.Triggers, s.trigger)
-	if !j.hasPositionsInSettings() {
+	if !j.hasTriggersInSettings() {
 		return &j
 	}
 	j.JobSettings = new(*j.JobSettings)

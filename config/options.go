@@ -187,15 +187,16 @@ func (j *Job) Options() []OptionValue {
 
 // optionKeys holds the options that one job, one listener or the defaults section sets.
 type optionKeys struct {
-	// values and settings hold the options' values. Use them only through the method job.
+	// values and settings hold the options' values. Use them only through bindSettings.
 	values   Job
 	settings JobSettings
 	// origins has an element for each of jobOptions. It is nil until keys is called.
 	origins []origin
 }
 
-// job returns a Job that has the options' values. In a copy of an optionKeys, it also drops the reference to the original.
-func (k *optionKeys) job() *Job {
+// bindSettings points k.values at k.settings, and returns k.values. In a copy of an optionKeys, this drops the reference
+// to the original.
+func (k *optionKeys) bindSettings() *Job {
 	k.values.JobSettings = &k.settings
 	return &k.values
 }
@@ -208,7 +209,7 @@ func (k *optionKeys) keys(include func(*jobOption) bool) []key {
 	var keys []key
 	for i := range jobOptions {
 		if option := &jobOptions[i]; include(option) {
-			setting := &optionSetting{origin: &k.origins[i], option: option, job: k.job()}
+			setting := &optionSetting{origin: &k.origins[i], option: option, job: k.bindSettings()}
 			keys = append(keys, key{option.name, setting, option.hint, option.defaultDoc, option.doc})
 		}
 	}
@@ -231,7 +232,7 @@ func (k *optionKeys) origin(name string) *origin {
 func (k *optionKeys) applyTo(job *Job) {
 	for i := range k.origins {
 		if k.origins[i].isSet() {
-			jobOptions[i].field.copy(job, k.job())
+			jobOptions[i].field.copy(job, k.bindSettings())
 		}
 	}
 }

@@ -7,17 +7,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// packer copies the values and strings that jobs keep into blocks of memory that hold nothing else. The originals lie
+// packer copies the values and strings that jobs keep into arenas that hold nothing else. The originals lie
 // between the other nodes of the YAML tree. Go does not move objects, so keeping the originals would keep most of the
 // tree's memory pages in use.
 //
 // A nil packer copies nothing.
 type packer struct {
-	values       block[data.Value]
-	items        block[*data.Value]
-	fields       block[data.Field]
-	digests      block[atomic.Uint64]
-	keyPositions block[keyPosition]
+	values       arena[data.Value]
+	items        arena[*data.Value]
+	fields       arena[data.Field]
+	digests      arena[atomic.Uint64]
+	keyPositions arena[keyPosition]
 	texts        strings.Builder
 	// copies has the copy of each value, so that shared values stay shared. keys has the copy of each map key.
 	copies map[*data.Value]*data.Value
@@ -30,25 +30,26 @@ const (
 	bytesPerBlock = 4096
 )
 
-// block is the unused rest of an array.
-type block[T any] []T
+// arena allocates items from blocks of at least itemsPerBlock items. Its value is the unused rest of the current block.
+// The garbage collector frees a block only when none of its items is in use.
+type arena[T any] []T
 
 // take returns n zero items.
-func (b *block[T]) take(n int) []T {
-	if len(*b) < n {
-		*b = make([]T, max(n, itemsPerBlock))
+func (a *arena[T]) take(n int) []T {
+	if len(*a) < n {
+		*a = make([]T, max(n, itemsPerBlock))
 	}
-	taken := (*b)[:n:n]
-	*b = (*b)[n:]
+	taken := (*a)[:n:n]
+	*a = (*a)[n:]
 	return taken
 }
 
-// clone is like slices.Clone, but takes the memory from the block.
-func (b *block[T]) clone(items []T) []T {
+// clone is like slices.Clone, but takes the memory from the arena.
+func (a *arena[T]) clone(items []T) []T {
 	if len(items) == 0 {
 		return items
 	}
-	cloned := b.take(len(items))
+	cloned := a.take(len(items))
 	copy(cloned, items)
 	return cloned
 }

@@ -24,7 +24,7 @@ func (m interner[T]) intern(hash digest, v *T) *T {
 
 // shareSettings replaces the settings of a job that is complete with those of an earlier job, if they are equal.
 func (p *parser) shareSettings(job *Job) {
-	if job.hasPositionsInSettings() {
+	if job.hasTriggersInSettings() {
 		return
 	}
 	hash := newDigest().text(job.Plugin).text(job.Pool).number(uint64(job.Priority)).policy(job.policy).set(job.RenamedFrom)
@@ -36,9 +36,9 @@ func (p *parser) shareSettings(job *Job) {
 	job.JobSettings = p.sharedSettings.intern(hash, job.JobSettings)
 }
 
-// hasPositionsInSettings reports whether the job's settings have triggers, which have positions in the file. Such
+// hasTriggersInSettings reports whether the job's settings have triggers, which have positions in the file. Such
 // settings are never shared with another job.
-func (j *Job) hasPositionsInSettings() bool {
+func (j *Job) hasTriggersInSettings() bool {
 	return j.hasRequestTriggers() || len(j.DataTriggers) > 0
 }
 

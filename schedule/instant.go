@@ -162,8 +162,8 @@ func parseClockAndOffset(clock, offset string) (int64, bool) {
 	return 0, false
 }
 
-// collapseSpaces trims text, and leaves single spaces between its words.
-// collapseSpaces returns text itself if nothing changes, so that a Spec does not keep a second copy of it.
+// collapseSpaces trims text, and leaves single spaces between its words. It returns text itself if nothing changes,
+// so that a Spec does not keep a second copy of it.
 func collapseSpaces(text string) string {
 	if collapsed := strings.Join(strings.Fields(text), " "); collapsed != text {
 		return collapsed

@@ -73,7 +73,7 @@ func TestAJobThatHasRunTakesLittleMemory(t *testing.T) {
 }
 
 func TestUnchangedJobsDropTheDefinitionsOfAnEarlierConfig(t *testing.T) {
-	const jobs = 2*maxCopiesPerStep + 1
+	const jobs = 2*maxDefinitionChecksPerStep + 1
 	r := newRig(t, hourlyJobs(jobs))
 	cfg := r.parse("# A new line.\n" + hourlyJobs(jobs))
 	usesDefinition := func(def *config.Job) bool {
@@ -82,7 +82,7 @@ func TestUnchangedJobsDropTheDefinitionsOfAnEarlierConfig(t *testing.T) {
 	}
 
 	r.give(Inputs{Config: cfg})
-	if usesDefinition(cfg.Jobs[maxCopiesPerStep]) {
+	if usesDefinition(cfg.Jobs[maxDefinitionChecksPerStep]) {
 		t.Error("one step visited too many jobs")
 	}
 	for wake, _ := r.NextWake(); !wake.After(r.now); wake, _ = r.NextWake() {

@@ -243,8 +243,8 @@ func (l *rowLoader) suspendTrigger(t *trigger) {
 func (l *rowLoader) catchUp(t *trigger) bool {
 	rows := t.job.rows
 	deleted := t.ID <= rows.DeletedThrough || t.orphaned() && t.Extra().RemovedAt.Before(rows.OrphansDeletedAt)
-	corrected := t.Extra().Paging.Corrections == l.Ledger.Corrections
-	if !deleted && !t.missedTimesBefore(rows.ResumedAt) && !t.missedTimesBefore(rows.ReturnedAt) && corrected {
+	hasAllCorrections := t.Extra().Paging.Corrections == l.Ledger.Corrections
+	if !deleted && !t.missedTimesBefore(rows.ResumedAt) && !t.missedTimesBefore(rows.ReturnedAt) && hasAllCorrections {
 		return true
 	}
 	if !l.ensureSchedule(t) {

@@ -26,12 +26,12 @@ type reloader struct {
 	// key order, and scannedThrough is the last job key that it visited.
 	scanning       bool
 	scannedThrough string
-	// possibleCopies are the active config's jobs that adoptCopies has not visited yet.
-	possibleCopies []*config.Job
+	// definitionsToCheck are the active config's jobs that replaceOldDefinitions has not visited yet.
+	definitionsToCheck []*config.Job
 }
 
-// maxCopiesPerStep limits the jobs that adoptCopies visits in one step.
-const maxCopiesPerStep = 2000
+// maxDefinitionChecksPerStep limits the jobs that replaceOldDefinitions visits in one step.
+const maxDefinitionChecksPerStep = 2000
 
 // update applies a step's new config, if it has one, and continues to recompile stale added jobs and triggers.
 func (r *reloader) update(cfg *config.Config, booting bool) {
@@ -47,7 +47,7 @@ func (r *reloader) update(cfg *config.Config, booting bool) {
 	}
 	r.compileStaleTriggers()
 	r.compileStaleJobs()
-	r.adoptCopies()
+	r.replaceOldDefinitions()
 	r.endEdit()
 	if cfg != nil {
 		r.emitLoaded(booting)
@@ -56,7 +56,7 @@ func (r *reloader) update(cfg *config.Config, booting bool) {
 
 // hasWork reports whether the next step must continue the work of a reload.
 func (r *reloader) hasWork() bool {
-	return r.scanning || len(r.staleTriggers) > 0 || len(r.possibleCopies) > 0
+	return r.scanning || len(r.staleTriggers) > 0 || len(r.definitionsToCheck) > 0
 }
 
 func (r *reloader) apply(cfg *config.Config, booting bool) {
@@ -66,8 +66,8 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 	r.startup = booting && !r.Takeover
 	r.Config = cfg
 	r.pending = nil
-	if diff.HasCopies || len(r.possibleCopies) > 0 {
-		r.possibleCopies = cfg.Jobs
+	if diff.HasCopies || len(r.definitionsToCheck) > 0 {
+		r.definitionsToCheck = cfg.Jobs
 	}
 	r.limits.configure()
 	audit := editAudit{step: r.step, previous: r.previous, isFirstLoad: r.Ledger.Commit == 0}
@@ -143,22 +143,22 @@ func (r *reloader) compileStaleJobs() {
 	}
 }
 
-// adoptCopies gives unchanged jobs the active config's copies of their definitions. Otherwise both the old and the new
-// copies would stay in memory.
-func (r *reloader) adoptCopies() {
-	count := min(len(r.possibleCopies), maxCopiesPerStep)
-	for _, def := range r.possibleCopies[:count] {
-		if j := r.jobs.byKey[def.Key]; j.def != def && j.rows == nil && def.IsCopyOf(j.def) {
-			r.adoptCopy(j, def)
+// replaceOldDefinitions gives unchanged jobs the active config's copies of their definitions. Otherwise both the old
+// and the new copies would stay in memory.
+func (r *reloader) replaceOldDefinitions() {
+	count := min(len(r.definitionsToCheck), maxDefinitionChecksPerStep)
+	for _, def := range r.definitionsToCheck[:count] {
+		if j := r.jobs.byKey[def.Key]; j.def != def && j.rows == nil && def.CanReplace(j.def) {
+			r.replaceDefinition(j, def)
 		}
 	}
-	r.possibleCopies = r.possibleCopies[count:]
-	if len(r.possibleCopies) == 0 {
-		r.possibleCopies = nil // An empty slice would keep the list in memory.
+	r.definitionsToCheck = r.definitionsToCheck[count:]
+	if len(r.definitionsToCheck) == 0 {
+		r.definitionsToCheck = nil // An empty slice would keep the list in memory.
 	}
 }
 
-func (r *reloader) adoptCopy(j *job, def *config.Job) {
+func (r *reloader) replaceDefinition(j *job, def *config.Job) {
 	next := 0
 	for t := range j.triggers.all() {
 		// After an edit, the job's triggers may be in a different order. Some then keep their old definitions.

@@ -108,30 +108,31 @@ type runTable struct {
 	runsToDropInputs []*run
 	// versionDetail is the latest result of detailWithVersion.
 	versionDetail *model.Detail
-	// finished are the runs that a result has finished in this step. spare are zeroed runs that add can use again, which
-	// saves the largest allocation of a run.
-	finished, spare []*run
+	// finished are the runs that a result has finished in this step.
+	finished []*run
+	// freeList holds zeroed runs that add can use again, which saves the largest allocation of a run.
+	freeList []*run
 }
 
-// maxSpareRuns limits runTable.spare.
-const maxSpareRuns = 1024
+// maxFreeRuns limits the length of runTable.freeList.
+const maxFreeRuns = 1024
 
 // newRun returns a zero run.
 func (t *runTable) newRun() *run {
-	last := len(t.spare) - 1
+	last := len(t.freeList) - 1
 	if last < 0 {
 		return &run{}
 	}
-	r := t.spare[last]
-	t.spare = swapRemove(t.spare, last)
+	r := t.freeList[last]
+	t.freeList = swapRemove(t.freeList, last)
 	return r
 }
 
 // recycleFinished must be called at the end of the step, when nothing uses the finished runs any more.
 func (t *runTable) recycleFinished() {
-	for _, r := range t.finished[:min(len(t.finished), maxSpareRuns-len(t.spare))] {
+	for _, r := range t.finished[:min(len(t.finished), maxFreeRuns-len(t.freeList))] {
 		*r = run{}
-		t.spare = append(t.spare, r)
+		t.freeList = append(t.freeList, r)
 	}
 	t.finished = reuse(t.finished)
 }

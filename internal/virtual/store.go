@@ -15,8 +15,8 @@ import (
 // historylessStore keeps no finished records, so a long forecast needs no more memory than a short one.
 type historylessStore struct {
 	store.Store
-	// loadsAgain means that an engine will restart. If not, the store also drops the rows that only Load returns.
-	loadsAgain bool
+	// willRestart means that an engine will restart. If not, the store also drops the rows that only Load returns.
+	willRestart bool
 	// running has the runs in progress. A map is much faster than the memory store.
 	running map[event.RunID]model.Run
 	// stored has the records that are in the inner store.
@@ -25,8 +25,8 @@ type historylessStore struct {
 	rest model.Changes
 }
 
-func newHistorylessStore(loadsAgain bool) *historylessStore {
-	return &historylessStore{Store: memory.New(), loadsAgain: loadsAgain, running: map[event.RunID]model.Run{}, stored: map[event.RunID]bool{}}
+func newHistorylessStore(willRestart bool) *historylessStore {
+	return &historylessStore{Store: memory.New(), willRestart: willRestart, running: map[event.RunID]model.Run{}, stored: map[event.RunID]bool{}}
 }
 
 func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
@@ -34,7 +34,7 @@ func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, change
 	*rest = *changes
 	rest.Runs = nil
 	rest.Withdrawn = nil
-	if !s.loadsAgain {
+	if !s.willRestart {
 		rest.Jobs = keepOnly(changes.Jobs, func(j *model.JobRecord) bool { return isPartition(j.Key) })
 		rest.Positions = keepOnly(changes.Positions, func(p *model.Position) bool { return p.Added != nil || isPartition(p.Job) })
 	}
@@ -52,7 +52,7 @@ func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, change
 			rest.Runs = append(rest.Runs, *record)
 		case record.Status.Final():
 			delete(s.running, record.ID)
-		case s.loadsAgain:
+		case s.willRestart:
 			s.running[record.ID] = *record
 		}
 	}

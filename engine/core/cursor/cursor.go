@@ -56,8 +56,9 @@ type Cursor struct {
 
 	// nextIsBeforeStart is set while Next is earlier than the engine's start.
 	nextIsBeforeStart bool
-	// label is the trigger's name if named is true, and otherwise its schedule as it was written.
+	// named is set if the trigger has a name.
 	named bool
+	// label is the trigger's name if named is true, and otherwise its schedule as it was written.
 	label string
 	// delays and extra are nil until one of their fields is set.
 	delays *delays

@@ -108,8 +108,8 @@ func (c *Cursor) RanBeforeRewind(at time.Time) bool {
 	return next.Equal(at)
 }
 
-// withdrawFutureGaps removes the future times from c.Gaps, and returns the number of times removed.
-// It adds the future ranges before, between and after those gaps, up to the position, to c.Closed.
+// withdrawFutureGaps removes the future times from Position.Gaps, and returns the number of times removed.
+// It adds the future ranges before, between and after those gaps, up to the position, to Position.Closed.
 func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	if c.Spec.Startup() {
 		return 0
