@@ -22,12 +22,16 @@ type packer struct {
 	// copies has the copy of each value, so that shared values stay shared. keys has the copy of each map key.
 	copies map[*data.Value]*data.Value
 	keys   map[string]string
+	// jobs is the number of jobs packed so far.
+	jobs int
 }
 
 const (
 	// itemsPerBlock leaves room for the allocator's header within a size class.
 	itemsPerBlock = 127
 	bytesPerBlock = 4096
+	// jobsPerBatch is the number of jobs after which the packer starts new blocks.
+	jobsPerBatch = 512
 )
 
 // arena allocates items from blocks of at least itemsPerBlock items. Its value is the unused rest of the current block.
@@ -63,6 +67,10 @@ func (p *packer) job(j *Job) {
 	if p == nil {
 		return
 	}
+	if p.jobs%jobsPerBatch == 0 {
+		p.startNewBlocks()
+	}
+	p.jobs++
 	j.acceptedBy = &p.digests.take(1)[0]
 	j.Description = p.text(j.Description)
 	j.Ping = p.text(j.Ping)
@@ -77,6 +85,14 @@ func (p *packer) job(j *Job) {
 		t.Own = p.value(t.Own)
 		t.Data = p.value(t.Data)
 	}
+}
+
+// startNewBlocks limits the memory that one job keeps in use after a reload has replaced the others. Blocks of values,
+// items and fields point to each other, so without this the blocks of all jobs would be reachable from any one of them.
+func (p *packer) startNewBlocks() {
+	p.values = nil
+	p.items = nil
+	p.fields = nil
 }
 
 // text does not copy a long string, which many YAML aliases may share.
