@@ -108,7 +108,9 @@ func (h callerHistory) runsInScope(ctx context.Context, filter store.RunFilter) 
 			hasRoom = add(slices.DeleteFunc(page, isOutside))
 			return hasRoom && budget > 0, nil
 		})
-		if err != nil || !hasRoom || budget > 0 {
+		// If the page has room, the scan stopped at the end of history or because it had used up its budget.
+		reachedEnd := budget > 0
+		if err != nil || !hasRoom || reachedEnd {
 			return records, err
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -49,14 +47,13 @@ func (s *Service) tryAddLastErrors(ctx context.Context, jobs []client.Job, selec
 	if s.store == nil {
 		return
 	}
-	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(concurrentReads)
+	readers, ctx := newReadGroup(ctx)
 	for i := range jobs {
 		if job := &jobs[i]; selected(job) && ctx.Err() == nil {
-			readers.Go(func() error { return s.addLastErrors(ctx, job) })
+			readers.start(func() error { return s.addLastErrors(ctx, job) })
 		}
 	}
-	_ = readers.Wait()
+	_ = readers.wait()
 }
 
 // Job returns one job, or one of its partitions.

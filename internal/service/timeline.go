@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
@@ -79,22 +77,23 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 // addLaneRecords gives each job's lane up to limit records. Each lane takes several round trips to the store, so
 // several lanes are read at once.
 func (s *Service) addLaneRecords(ctx context.Context, jobs []model.JobView, timeline *client.Timeline, limit int) error {
-	readers, ctx := errgroup.WithContext(ctx)
-	for first := range concurrentReads {
-		readers.Go(func() error {
-			history := s.boundedStore()
-			for i := first; i < len(jobs); i += concurrentReads {
-				records, more, err := laneRecords(ctx, history, &jobs[i], timeline, limit)
-				if err != nil {
-					return err
-				}
-				timeline.Lanes[i].Runs = convert.Runs(records)
-				timeline.Lanes[i].MoreRuns = more
+	history := s.boundedStore()
+	readers, ctx := newReadGroup(ctx)
+	for i := range jobs {
+		readers.start(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
+			records, more, err := laneRecords(ctx, history, &jobs[i], timeline, limit)
+			if err != nil {
+				return err
+			}
+			timeline.Lanes[i].Runs = convert.Runs(records)
+			timeline.Lanes[i].MoreRuns = more
 			return nil
 		})
 	}
-	return readers.Wait()
+	return readers.wait()
 }
 
 func countWithPagedTriggers(jobs []model.JobView) (count int) {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -40,23 +41,27 @@ func CollectPage(records iter.Seq[model.Run]) []model.Run {
 }
 
 // BoundedHistory limits the memory of one API request that reads many records. Once it has returned
-// [model.PageBytes] of them, it omits the inputs of the rest. It is not safe for concurrent use.
+// [model.PageBytes] of them, it omits the inputs of the rest. It is safe for concurrent use.
 type BoundedHistory struct {
 	History
-	list RecordList
+
+	mu     sync.Mutex
+	budget InputBudget
 }
 
 // Runs implements History. The filter must have a Limit.
 func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) ([]model.Run, error) {
-	h.list.Records = nil // The list keeps counting the size of the earlier results.
+	var records []model.Run
 	err := EachPage(ctx, h.History, filter, func(page []model.Run) (bool, error) {
-		wanted := filter.Limit - len(h.list.Records)
+		wanted := filter.Limit - len(records)
+		h.mu.Lock()
+		defer h.mu.Unlock()
 		for _, record := range page[:min(len(page), wanted)] {
-			h.list.Add(record)
+			records = append(records, h.budget.Fit(record))
 		}
 		return len(page) < wanted, nil
 	})
-	return h.list.Records, err
+	return records, err
 }
 
 // RecordList collects records in bounded memory. Once it holds [model.PageBytes]
