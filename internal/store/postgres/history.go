@@ -102,13 +102,15 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 		filter.Partition = new(encodeText(*filter.Partition))
 	}
 	filter.Status = model.Status(encodeText(string(filter.Status)))
-	search, err := runsql.Plan(filter, prober{ctx, h})
-	if err != nil {
-		return nil, err
-	}
+	return runsql.Find(filter, prober{ctx, h}, func(search *runsql.Search) ([]model.Run, error) {
+		return h.search(ctx, search, filter.Paged)
+	})
+}
+
+func (h *History) search(ctx context.Context, search *runsql.Search, paged bool) ([]model.Run, error) {
 	query := `SELECT r.* FROM (SELECT id FROM (` + unionOfScans(search) + `) found WHERE ` + newest(search, `id`) + `) page,
 		LATERAL (` + selectRuns + `id = page.id OFFSET 0) r`
-	if filter.Paged {
+	if paged {
 		query = limitPageBytes(query, `id DESC`)
 	}
 	runs, err := readAll(ctx, h, runsql.ReadRun, query, search.Args...)

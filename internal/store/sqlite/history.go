@@ -95,18 +95,22 @@ func (h *History) Keyed(ctx context.Context, keys ...store.JobKey) (runs []model
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	var runs []model.Run
 	err := h.read(ctx, func(c *conn) {
-		search, err := runsql.Plan(filter, c)
-		if err != nil {
-			return // read returns the error, which is in c.err.
-		}
-		found := scan(c.search(search), runsql.ReadRun)
-		if filter.Paged {
-			runs = store.CollectPage(found)
-		} else {
-			runs = slices.Collect(found)
-		}
+		// read returns any error, which is in c.err.
+		runs, _ = c.findRuns(filter, c)
 	})
 	return runs, err
+}
+
+func (c *conn) findRuns(filter store.RunFilter, prober runsql.Prober) ([]model.Run, error) {
+	return runsql.Find(filter, prober, func(search *runsql.Search) ([]model.Run, error) {
+		found := scan(c.search(search), runsql.ReadRun)
+		collect := slices.Collect[model.Run]
+		if filter.Paged {
+			collect = store.CollectPage
+		}
+		runs := collect(found)
+		return runs, c.err
+	})
 }
 
 func (c *conn) search(search *runsql.Search) statement {

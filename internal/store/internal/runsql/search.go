@@ -72,16 +72,19 @@ type Search struct {
 	filter store.RunFilter
 	// conditions are added to every scan.
 	conditions []string
-	// minID is a lower bound for the ids of the result, or 0.
+	// how is the way in which the scans find final records.
+	how access
+	// minID is the lowest id that a scan by scheduled time accepts, or 0.
 	minID int64
 }
 
-// Prober runs the small queries with which [Plan] chooses between indexes.
+// Prober runs the small queries with which [Find] chooses between indexes.
 type Prober interface {
 	// Count returns the size of a search's result.
 	Count(*Search) (int64, error)
 	// FirstIDs runs a search that has one scan. It returns the ids of the first Limit records in the order of the scan's
-	// OrderBy. It may leave records out.
+	// OrderBy. It may skip matches that the index does not hold in that order, because any subset of the matches
+	// gives a valid lower bound for the ids of a page.
 	FirstIDs(*Search) ([]int64, error)
 }
 
@@ -95,25 +98,47 @@ func hasFewMatches(db Prober, probe *Search) (bool, error) {
 	return matches < MaxSorted, err
 }
 
-// Plan chooses the indexes for a filter. The best choice often depends on the
-// number of matches, so Plan may query the database.
-func Plan(filter store.RunFilter, db Prober) (*Search, error) {
-	s := newSearch(filter)
+// Find returns the records that match a filter, newest first. It chooses the indexes with db, and then calls read to
+// run the search. The queries do not have to see the same snapshot.
+func Find(filter store.RunFilter, db Prober, read func(*Search) ([]model.Run, error)) ([]model.Run, error) {
+	search, err := plan(filter, db)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := read(search)
+	if err != nil || !search.mayHaveMissedMatches(runs) {
+		return runs, err
+	}
+	return read(planWithAccess(filter, search.how, 0))
+}
+
+// plan chooses the indexes for a filter. The best choice often depends on the
+// number of matches, so plan may query the database.
+func plan(filter store.RunFilter, db Prober) (*Search, error) {
 	useTrigger, err := shouldSearchByTrigger(filter, db)
 	if err != nil {
 		return nil, err
 	}
 	if useTrigger {
+		s := newSearch(filter)
 		s.scanTrigger()
 		return s, nil
 	}
+	var minID int64
 	how, err := chooseAccess(filter, db)
 	if err == nil && how == byID && isTimeRangeOfAllJobs(filter) {
-		how, s.minID, err = chooseTimeRangeAccess(filter, db)
+		how, minID, err = chooseTimeRangeAccess(filter, db)
 	}
 	if err != nil {
 		return nil, err
 	}
+	return planWithAccess(filter, how, minID), nil
+}
+
+func planWithAccess(filter store.RunFilter, how access, minID int64) *Search {
+	s := newSearch(filter)
+	s.how = how
+	s.minID = minID
 	switch status := filter.Status; {
 	case status == "" && filter.Job == "" && how == byID:
 		s.addScan(Scan{OrderedByID: true}, `TRUE`)
@@ -129,7 +154,7 @@ func Plan(filter store.RunFilter, db Prober) (*Search, error) {
 	default:
 		s.scanStatus(status)
 	}
-	return s, nil
+	return s
 }
 
 // shouldSearchByTrigger reports whether the index by_trigger is the best. If the trigger has many records, a further

@@ -19,7 +19,8 @@ const maxRangeEntries = 4 * MaxSorted
 // nearbyPages is how many pages of the newest records are examined before any index by time.
 const nearbyPages = 10
 
-// lateTime is the column of the index late_by_time. Its spelling keeps PostgreSQL from using that index for one job.
+// lateTime is the expression that late_by_time indexes. A search for one job uses the plain column, so the "+ 0" keeps
+// PostgreSQL from choosing this index for such a search.
 const lateTime = `scheduled_at + 0`
 
 func isTimeRangeOfAllJobs(filter store.RunFilter) bool {
@@ -27,7 +28,8 @@ func isTimeRangeOfAllJobs(filter store.RunFilter) bool {
 	return hasRange && filter.Job == "" && (filter.Status == "" || filter.Status == model.Succeeded)
 }
 
-// chooseTimeRangeAccess returns byID or byScheduledTime. No record of the page has an id below minID.
+// chooseTimeRangeAccess returns byID or byScheduledTime. No record of the page has an id below minID, unless records
+// are deleted or changed after the probes have read them.
 func chooseTimeRangeAccess(filter store.RunFilter, db Prober) (how access, minID int64, err error) {
 	limit := Limit(filter.Limit)
 	if limit > MaxSorted {
@@ -57,6 +59,17 @@ func chooseTimeRangeAccess(filter store.RunFilter, db Prober) (how access, minID
 		}
 	}
 	return byScheduledTime, minID, nil
+}
+
+// mayHaveMissedMatches reports whether minID may have excluded records that belong in the search's result. That happens
+// if a record that a probe found was deleted or changed before the search ran.
+func (s *Search) mayHaveMissedMatches(result []model.Run) bool {
+	if s.minID == 0 {
+		return false
+	}
+	isFull := int64(len(result)) == s.Limit || s.filter.Paged && model.PageIsFull(result, s.filter.Limit)
+	// minID applies only to final records, so an older record that is not final can fill the page.
+	return !isFull || int64(result[len(result)-1].ID) < s.minID
 }
 
 // newestProbe finds the newest record that the filter's Before allows.
