@@ -143,28 +143,31 @@ func TestPublishNeverWaitsAndCloseGivesUp(t *testing.T) {
 	})
 }
 
+// The test uses a virtual clock, so that Close cannot time out on a busy machine.
 func TestQueuedEventsAndOutputStayInOrder(t *testing.T) {
-	var got bytes.Buffer
-	var want []byte
-	l := New(&got, Options{})
-	for i := range 100 {
-		// The larger batches do not fit in the queue.
-		batch := slices.Repeat([]event.Event{{Kind: event.RunStarted, Attempt: i}}, 1+i%3*maxQueuedBytes/eventOverhead/2)
-		sink := event.Sink(l)
-		if i%5 == 4 {
-			batch = []event.Event{{Kind: event.RunOutput, Attempt: i}}
-			sink = l.Output()
+	synctest.Test(t, func(t *testing.T) {
+		var got bytes.Buffer
+		var want []byte
+		l := New(&got, Options{})
+		for i := range 100 {
+			// The larger batches do not fit in the queue.
+			batch := slices.Repeat([]event.Event{{Kind: event.RunStarted, Attempt: i}}, 1+i%3*maxQueuedBytes/eventOverhead/2)
+			sink := event.Sink(l)
+			if i%5 == 4 {
+				batch = []event.Event{{Kind: event.RunOutput, Attempt: i}}
+				sink = l.Output()
+			}
+			for j := range batch {
+				want = AppendJSON(want, &batch[j])
+			}
+			sink.Publish(batch...)
+			clear(batch)
 		}
-		for j := range batch {
-			want = AppendJSON(want, &batch[j])
+		mustClose(t, l)
+		if !bytes.Equal(got.Bytes(), want) {
+			t.Errorf("the log has %d bytes, which differ from the %d of the events in order", got.Len(), len(want))
 		}
-		sink.Publish(batch...)
-		clear(batch)
-	}
-	mustClose(t, l)
-	if !bytes.Equal(got.Bytes(), want) {
-		t.Errorf("the log has %d bytes, which differ from the %d of the events in order", got.Len(), len(want))
-	}
+	})
 }
 
 // fullDisk takes half of its first write, and then recovers.

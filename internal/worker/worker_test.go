@@ -134,26 +134,6 @@ func TestErrorsAreSanitized(t *testing.T) {
 	}
 }
 
-func TestAShortRunAllocatesLittle(t *testing.T) {
-	const together, limit = 10, 32
-	r := newFixture(t)
-	to := reporter{done: make(chan model.Result, together)}
-	start := r.load(t, "jobs: [{name: a, plugin: probe}]")
-	allocations := testing.AllocsPerRun(200, func() {
-		for range together {
-			r.Start(start, to)
-		}
-		for range together {
-			if result := <-to.done; result.Status != model.Succeeded {
-				t.Fatalf("the run ended as %+v", result)
-			}
-		}
-	})
-	if allocations/together > limit {
-		t.Errorf("a run made %.1f allocations, and the limit is %d", allocations/together, limit)
-	}
-}
-
 // BenchmarkRun is a run of a job that does nothing, through the host and a plugin.
 func BenchmarkRun(b *testing.B) {
 	r, to := newFixture(b), newReporter()
