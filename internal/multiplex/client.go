@@ -16,9 +16,9 @@ var errWindowExceeded = errors.New("the plugin sent a message for a run whose fl
 
 // Client is the host's end of a BatchedWork stream.
 type Client struct {
-	writer  *writer
-	pending *PendingRuns
-	cancel  context.CancelFunc
+	writer   *writer
+	runnable *RunnableGoroutines
+	cancel   context.CancelFunc
 
 	mu     sync.Mutex
 	runs   map[uint64]*ClientRun
@@ -28,8 +28,8 @@ type Client struct {
 }
 
 // Open opens a stream. It stays open until ctx ends, the connection closes or the plugin ends it.
-// Its batches wait for pending, and it adds the runs that it wakes to pending.
-func Open(ctx context.Context, conn grpc.ClientConnInterface, pending *PendingRuns) (*Client, error) {
+// Its batches wait for the goroutines that runnable counts. It adds the goroutines that it wakes to that count.
+func Open(ctx context.Context, conn grpc.ClientConnInterface, runnable *RunnableGoroutines) (*Client, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	stream, err := proto.NewPluginClient(conn).BatchedWork(ctx,
 		grpc.ForceCodecV2(newCodec()), grpc.MaxCallRecvMsgSize(proto.MaxBatch), grpc.MaxCallSendMsgSize(proto.MaxBatch))
@@ -37,7 +37,7 @@ func Open(ctx context.Context, conn grpc.ClientConnInterface, pending *PendingRu
 		cancel()
 		return nil, err
 	}
-	c := &Client{writer: startWriter(ctx, pending, batchSender(stream)), pending: pending, cancel: cancel, runs: map[uint64]*ClientRun{}}
+	c := &Client{writer: startWriter(ctx, runnable, batchSender(stream)), runnable: runnable, cancel: cancel, runs: map[uint64]*ClientRun{}}
 	go func() { c.fail(receiveBatches(stream, c.deliver)) }()
 	return c, nil
 }
@@ -63,8 +63,8 @@ func (c *Client) NewRun() *ClientRun {
 // deliver adds the messages of an encoded batch to their runs' queues.
 func (c *Client) deliver(batch []byte) error {
 	// The first runs' results wait for the frames that are still to be decoded.
-	c.pending.Add()
-	defer c.pending.Done()
+	c.runnable.Add()
+	defer c.runnable.Done()
 	return forEachFrame(batch, c.deliverFrame)
 }
 
@@ -131,7 +131,7 @@ func (r *ClientRun) Send(ctx context.Context, message *proto.HostMessage) error 
 		return err
 	}
 	if message.GetCancel() != nil {
-		return r.client.writer.writeUrgent(frame)
+		return r.client.writer.writeAndFlush(frame)
 	}
 	return r.client.writer.write(ctx, frame)
 }
@@ -162,13 +162,13 @@ func (r *ClientRun) waitLocked(done <-chan struct{}) bool {
 		r.wake = nil
 		return false
 	}
-	c.pending.Done()
+	c.runnable.Done()
 	return true
 }
 
 func (r *ClientRun) wakeLocked() {
 	if r.wake != nil {
-		r.client.pending.Add()
+		r.client.runnable.Add()
 		close(r.wake)
 		r.wake = nil
 	}

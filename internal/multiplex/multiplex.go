@@ -2,8 +2,9 @@
 // the messages of many runs. The host uses [Client], and the SDK uses [Serve].
 //
 // Sending a gRPC message costs more than a short run does. So each end has a queue, and sends
-// whatever is queued as one batch. A batch waits only for the runs whose goroutines are ready to be
-// scheduled; see [PendingRuns]. So runs that start together share a batch, and no timer is needed.
+// whatever is queued as one batch. A batch waits briefly for the runs whose goroutines are runnable; see
+// [RunnableGoroutines]. So runs that start together share a batch, and no timer is needed. A batch
+// that has a Cancel or a group_started does not wait.
 //
 // Three rules keep the runs independent:
 //

@@ -21,7 +21,7 @@ type Handler interface {
 	Handle(message *proto.HostMessage)
 }
 
-// StartFunc starts a run on another goroutine, which must first call [ServerRun.Scheduled]. It must not block.
+// StartFunc starts a run on another goroutine, which must first call [ServerRun.GoroutineStarted]. It must not block.
 type StartFunc func(start *proto.Start, run *ServerRun) Handler
 
 // server is the plugin's end of a BatchedWork stream.
@@ -29,7 +29,7 @@ type server struct {
 	ctx      context.Context
 	writer   *writer
 	startRun StartFunc
-	pending  PendingRuns
+	runnable RunnableGoroutines
 
 	mu   sync.Mutex
 	runs map[uint64]*ServerRun
@@ -40,7 +40,7 @@ func Serve(stream proto.Plugin_BatchedWorkServer, startRun StartFunc) error {
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 	s := &server{ctx: ctx, startRun: startRun, runs: map[uint64]*ServerRun{}}
-	s.writer = startWriter(ctx, &s.pending, batchSender(stream))
+	s.writer = startWriter(ctx, &s.runnable, batchSender(stream))
 	err := receiveBatches(stream, s.handleBatch)
 	if errors.Is(err, io.EOF) {
 		return nil
@@ -50,8 +50,8 @@ func Serve(stream proto.Plugin_BatchedWorkServer, startRun StartFunc) error {
 
 func (s *server) handleBatch(batch []byte) error {
 	// The results of the first runs wait for the runs that are still to be decoded.
-	s.pending.Add()
-	defer s.pending.Done()
+	s.runnable.Add()
+	defer s.runnable.Done()
 	return forEachFrame(batch, s.handle)
 }
 
@@ -62,7 +62,7 @@ func (s *server) handle(frame inFrame) error {
 	}
 	if start := message.GetStart(); start != nil {
 		r := s.addRun(frame.id)
-		s.pending.Add()
+		s.runnable.Add()
 		r.handler = s.startRun(start, r)
 		return nil
 	}
@@ -113,8 +113,8 @@ type ServerRun struct {
 // Context returns a context that ends when the stream ends.
 func (r *ServerRun) Context() context.Context { return r.server.ctx }
 
-// Scheduled reports that the run's goroutine has begun. See [PendingRuns].
-func (r *ServerRun) Scheduled() { r.server.pending.Done() }
+// GoroutineStarted reports that the run's goroutine has begun. See [RunnableGoroutines].
+func (r *ServerRun) GoroutineStarted() { r.server.runnable.Done() }
 
 // Send queues a copy of a message. It waits while the run's window is used up. Only one goroutine
 // may call it at a time. A Result must be the run's last message.
@@ -135,6 +135,10 @@ func (r *ServerRun) Send(message *proto.PluginMessage) error {
 		}
 	}
 	r.window.Add(-int64(frame.size()))
+	if message.GetGroupStarted() != 0 {
+		// The host needs the group's id to kill the command if the plugin dies.
+		return s.writer.writeAndFlush(frame)
+	}
 	if message.GetOutput() == nil && frame.size() <= maxUrgentSize {
 		return s.writer.writeUrgent(frame)
 	}

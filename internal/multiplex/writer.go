@@ -18,9 +18,9 @@ const (
 
 // writer queues frames, and sends them in order and in batches.
 type writer struct {
-	room    *semaphore.Weighted
-	wake    chan struct{}
-	pending *PendingRuns
+	room     *semaphore.Weighted
+	wake     chan struct{}
+	runnable *RunnableGoroutines
 
 	mu     sync.Mutex
 	queue  batches
@@ -64,8 +64,8 @@ func (b *batches) sendAll(send func([]byte) error) error {
 }
 
 // startWriter returns a writer that sends batches until ctx ends.
-func startWriter(ctx context.Context, pending *PendingRuns, send func([]byte) error) *writer {
-	w := &writer{room: semaphore.NewWeighted(queueCapacity), wake: make(chan struct{}, 1), pending: pending}
+func startWriter(ctx context.Context, runnable *RunnableGoroutines, send func([]byte) error) *writer {
+	w := &writer{room: semaphore.NewWeighted(queueCapacity), wake: make(chan struct{}, 1), runnable: runnable}
 	go w.run(ctx, send)
 	return w
 }
@@ -87,6 +87,13 @@ func (w *writer) write(ctx context.Context, frame outFrame) error {
 // writeUrgent queues a small frame without waiting for room.
 func (w *writer) writeUrgent(frame outFrame) error { return w.enqueue(frame, 0) }
 
+// writeAndFlush is like writeUrgent, but the queue is then sent without waiting for the runnable goroutines.
+func (w *writer) writeAndFlush(frame outFrame) error {
+	err := w.writeUrgent(frame)
+	notify(w.wake)
+	return err
+}
+
 func (w *writer) enqueue(frame outFrame, reserved int64) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -99,7 +106,7 @@ func (w *writer) enqueue(frame outFrame, reserved int64) error {
 	}
 	w.queue.reserved += reserved
 	if isFirst {
-		w.pending.notifyAfter(w.wake)
+		w.runnable.notifyAfter(w.wake)
 	}
 	return nil
 }

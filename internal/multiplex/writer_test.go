@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	protobuf "google.golang.org/protobuf/proto"
 
@@ -14,9 +15,9 @@ import (
 )
 
 // recordingWriter returns a writer whose sends block until the test receives the ids of the batch's frames.
-func recordingWriter(ctx context.Context, pending *PendingRuns) (*writer, <-chan []uint64) {
+func recordingWriter(ctx context.Context, runnable *RunnableGoroutines) (*writer, <-chan []uint64) {
 	batches := make(chan []uint64)
-	w := startWriter(ctx, pending, func(encoded []byte) error {
+	w := startWriter(ctx, runnable, func(encoded []byte) error {
 		var batch proto.Batch
 		if err := protobuf.Unmarshal(encoded, &batch); err != nil {
 			return err
@@ -37,7 +38,7 @@ func recordingWriter(ctx context.Context, pending *PendingRuns) (*writer, <-chan
 
 // blockedWriter returns a recordingWriter that is sending frame 1, which takes the whole queue.
 func blockedWriter(ctx context.Context) (*writer, <-chan []uint64) {
-	w, batches := recordingWriter(ctx, new(PendingRuns))
+	w, batches := recordingWriter(ctx, new(RunnableGoroutines))
 	_ = w.write(ctx, frameOf(1, proto.MaxMessage)) // The queue is empty, so this cannot fail.
 	synctest.Wait()
 	return w, batches
@@ -78,13 +79,13 @@ func TestUrgentFramesPassThoseThatWaitForRoom(t *testing.T) {
 	})
 }
 
-func TestABatchWaitsForPendingRuns(t *testing.T) {
+func TestABatchWaitsForRunnableGoroutines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var pending PendingRuns
-		w, batches := recordingWriter(t.Context(), &pending)
-		const runs = maxPendingWait + 3
+		var runnable RunnableGoroutines
+		w, batches := recordingWriter(t.Context(), &runnable)
+		const runs = maxAwaitedGoroutines + 3
 		for range runs {
-			pending.Add()
+			runnable.Add()
 		}
 		var ids []uint64
 		for id := range uint64(runs) {
@@ -92,10 +93,46 @@ func TestABatchWaitsForPendingRuns(t *testing.T) {
 			if err := w.writeUrgent(frameOf(id, 10)); err != nil {
 				t.Fatal(err)
 			}
-			pending.Done()
+			runnable.Done()
 			synctest.Wait()
 		}
-		wantBatches(t, batches, ids[:maxPendingWait], ids[maxPendingWait:])
+		wantBatches(t, batches, ids[:maxAwaitedGoroutines], ids[maxAwaitedGoroutines:])
+	})
+}
+
+// The test uses a virtual clock.
+func TestABatchStopsWaitingAfterALongWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runnable RunnableGoroutines
+		w, batches := recordingWriter(t.Context(), &runnable)
+		runnable.Add()
+		runnable.Add()
+		if err := w.writeUrgent(frameOf(1, 10)); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(longWait)
+		runnable.Done()
+		wantBatches(t, batches, []uint64{1})
+	})
+}
+
+func TestCancelAndGroupStartedDoNotWaitForRunnableGoroutines(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var runnable RunnableGoroutines
+		w, batches := recordingWriter(t.Context(), &runnable)
+		runnable.Add()
+
+		hostRun := &ClientRun{client: &Client{writer: w}, id: 1}
+		if err := hostRun.Send(t.Context(), &proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}); err != nil {
+			t.Fatal(err)
+		}
+		wantBatches(t, batches, []uint64{1})
+
+		plugin := &server{ctx: t.Context(), writer: w, runs: map[uint64]*ServerRun{}}
+		if err := plugin.addRun(2).Send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: 100}}); err != nil {
+			t.Fatal(err)
+		}
+		wantBatches(t, batches, []uint64{2})
 	})
 }
 

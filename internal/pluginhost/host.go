@@ -89,9 +89,10 @@ func (o Options) withDefaults() Options {
 
 // Host owns every plugin process of one engine.
 type Host struct {
-	// Pending counts the goroutines that are about to call Plugin.Run, or that a message has woken in it. A
-	// caller that starts several runs at once can add them, to have them sent in one batch.
-	Pending multiplex.PendingRuns
+	// Runnable counts the goroutines that are about to call Plugin.Run, and those that are about to resume in
+	// Plugin.Run because a message has arrived. A caller that starts several runs at once can add their
+	// goroutines, so that the runs are sent in one batch.
+	Runnable multiplex.RunnableGoroutines
 
 	opts   Options
 	ctx    context.Context // Close cancels it.

@@ -148,7 +148,7 @@ func (pr *process) describe(ctx context.Context) (err error) {
 		pr.child.relyOnLifeline()
 	}
 	if err == nil {
-		pr.transport = newTransport(pr.conn.grpc, pr.description.GetServesBatchedWork() && !pr.opts.onlyWork, &pr.plugin.host.Pending)
+		pr.transport = newTransport(pr.conn.grpc, pr.description.GetServesBatchedWork() && !pr.opts.onlyWork, &pr.plugin.host.Runnable)
 		pr.schemas, err = SchemasOf(pr.description)
 	}
 	return err

@@ -97,8 +97,8 @@ type run struct {
 	grace       time.Duration
 	sentAt      time.Time
 	checkpoints checkpoints
-	// preventCancel undoes forwardCancel. It is nil until that has been called.
-	preventCancel func() bool
+	// stopForwardingCancel undoes forwardCancel. It is nil until that has been called.
+	stopForwardingCancel func() bool
 
 	mu sync.Mutex // abandonTimer's goroutine uses the fields below too.
 	// groups are the process groups that the plugin has reported. It is nil before the first report.
@@ -132,7 +132,7 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	}
 	result, err := r.receive(ctx, s)
 	// The stream of a cancelled run is not reused, because a late Cancel message could cancel the stream's next run.
-	uncancelled := r.preventCancel == nil || r.preventCancel()
+	uncancelled := r.stopForwardingCancel == nil || r.stopForwardingCancel()
 	s.release(uncancelled && err == nil)
 	if err != nil {
 		return nil, r.endAfterStreamError(err, writesBefore)
@@ -187,8 +187,8 @@ func (r *run) receive(ctx context.Context, s runStream) (*proto.Result, error) {
 // forwardCancel cancels the run when ctx ends, even if the run's goroutine is blocked. A run whose
 // first message is its result does not need this, which saves several allocations.
 func (r *run) forwardCancel(ctx context.Context, s runStream) {
-	if r.preventCancel == nil {
-		r.preventCancel = context.AfterFunc(ctx, func() { r.cancel(s) })
+	if r.stopForwardingCancel == nil {
+		r.stopForwardingCancel = context.AfterFunc(ctx, func() { r.cancel(s) })
 	}
 }
 

@@ -29,9 +29,9 @@ type runStream interface {
 	release(reusable bool)
 }
 
-func newTransport(conn *grpc.ClientConn, batched bool, pending *multiplex.PendingRuns) transport {
+func newTransport(conn *grpc.ClientConn, batched bool, runnable *multiplex.RunnableGoroutines) transport {
 	if batched {
-		return &batchedTransport{conn: conn, pending: pending}
+		return &batchedTransport{conn: conn, runnable: runnable}
 	}
 	return &simpleTransport{conn: conn}
 }
@@ -93,8 +93,8 @@ func (s *workStream) release(reusable bool) {
 
 // batchedTransport has one BatchedWork stream for all runs. If that stream ends, the next run opens a new one.
 type batchedTransport struct {
-	conn    *grpc.ClientConn
-	pending *multiplex.PendingRuns
+	conn     *grpc.ClientConn
+	runnable *multiplex.RunnableGoroutines
 
 	mu     sync.Mutex
 	client *multiplex.Client
@@ -104,7 +104,7 @@ func (t *batchedTransport) open() (runStream, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.client == nil || t.client.Ended() {
-		client, err := multiplex.Open(context.Background(), t.conn, t.pending)
+		client, err := multiplex.Open(context.Background(), t.conn, t.runnable)
 		if err != nil {
 			return nil, err
 		}

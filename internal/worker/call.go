@@ -111,7 +111,7 @@ func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err erro
 	c.pluginVersion = recordedVersion(plugin)
 	message := startMessages.Get().(*startMessage)
 	defer message.release()
-	success, err = plugin.Run(ctx, message.describe(c, dataJSON), pluginhost.RunOptions{
+	success, err = plugin.Run(ctx, message.fill(c, dataJSON), pluginhost.RunOptions{
 		OnOutput: c.print, OnUnkillable: c.reportUnkillable, OnUsage: c.setUsage, Scheduler: c, Leased: c.Leased, Schema: schema,
 		OnProgress: c.reportProgress,
 	})

@@ -20,9 +20,9 @@ type finishedRun struct {
 	result   model.Result
 }
 
-// report queues a result. The caller that finds the queue empty waits for the pending runs, and then
+// report queues a result. The caller that finds the queue empty waits for the runnable goroutines, and then
 // reports all queued results.
-func (f *finishedRuns) report(run finishedRun, pending *multiplex.PendingRuns) {
+func (f *finishedRuns) report(run finishedRun, runnable *multiplex.RunnableGoroutines) {
 	f.mu.Lock()
 	f.unreported = append(f.unreported, run)
 	isFirst := len(f.unreported) == 1
@@ -30,7 +30,7 @@ func (f *finishedRuns) report(run finishedRun, pending *multiplex.PendingRuns) {
 	if !isFirst {
 		return
 	}
-	pending.Wait()
+	runnable.Wait()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for i := range f.unreported {

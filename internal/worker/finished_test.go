@@ -8,10 +8,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/multiplex"
 )
 
-func TestResultsWaitOnlyForPendingRuns(t *testing.T) {
+func TestResultsWaitOnlyForRunnableGoroutines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var finished finishedRuns
-		var pending multiplex.PendingRuns
+		var runnable multiplex.RunnableGoroutines
 		to := reporter{done: make(chan model.Result, 3)}
 		wantReported := func(want int) {
 			t.Helper()
@@ -20,13 +20,13 @@ func TestResultsWaitOnlyForPendingRuns(t *testing.T) {
 				t.Errorf("%d results were reported, want %d", len(to.done), want)
 			}
 		}
-		pending.Add()
-		go finished.report(finishedRun{reporter: to}, &pending)
-		go finished.report(finishedRun{reporter: to}, &pending)
+		runnable.Add()
+		go finished.report(finishedRun{reporter: to}, &runnable)
+		go finished.report(finishedRun{reporter: to}, &runnable)
 		wantReported(0)
-		pending.Done()
+		runnable.Done()
 		wantReported(2)
-		finished.report(finishedRun{reporter: to}, &pending)
+		finished.report(finishedRun{reporter: to}, &runnable)
 		wantReported(3)
 	})
 }

@@ -27,9 +27,9 @@ func (m *startMessage) release() {
 	startMessages.Put(m)
 }
 
-// describe returns the Start for a call. It is valid until m is released. A veto listener gets the
+// fill sets the fields of the Start for a call, and returns it. It is valid until m is released. A veto listener gets the
 // description of the run that it is asked about.
-func (m *startMessage) describe(c *call, dataJSON []byte) *proto.Start {
+func (m *startMessage) fill(c *call, dataJSON []byte) *proto.Start {
 	m.start = proto.Start{
 		Run:           c.Run.String(),
 		Job:           c.Job.Key,

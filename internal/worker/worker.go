@@ -95,14 +95,14 @@ func (w *Worker) Start(start model.Start, reporter engine.Reporter) {
 	w.mu.Lock()
 	w.runs[start.Run] = r
 	w.mu.Unlock()
-	w.opts.Plugins.Pending.Add()
+	w.opts.Plugins.Runnable.Add()
 	w.goroutines.start(func() {
-		w.opts.Plugins.Pending.Done()
+		w.opts.Plugins.Runnable.Done()
 		result := r.do(ctx)
 		cancel(nil)
 		w.remove(r)
 		w.progress.remove(r)
-		w.finished.report(finishedRun{reporter, result}, &w.opts.Plugins.Pending)
+		w.finished.report(finishedRun{reporter, result}, &w.opts.Plugins.Runnable)
 	})
 }
 

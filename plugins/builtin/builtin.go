@@ -25,7 +25,7 @@ func Serve(name string) error {
 	case "exec":
 		sdk.Serve[exec.Job]()
 	case "http":
-		http.CollectLessOften()
+		http.AllocateGCBallast()
 		sdk.Serve[http.Job]()
 	case "mail":
 		sdk.Serve[mail.Job]()

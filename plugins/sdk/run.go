@@ -41,7 +41,7 @@ func (s *server) startRun(start *proto.Start, out *sender) *runConn {
 // execute runs a job and sends its result, even if the job panics or ends its goroutine.
 func (s *server) execute(ctx context.Context, start *proto.Start, conn *runConn, releaseLease func()) {
 	growStack()
-	conn.stream.Scheduled()
+	conn.stream.GoroutineStarted()
 	run := newRun(start, conn)
 	result := new(proto.Result)
 	returned := false
@@ -148,14 +148,14 @@ type runStream interface {
 	Send(message *proto.PluginMessage) error
 	// Context ends when the stream ends.
 	Context() context.Context
-	// Scheduled is called when a run's goroutine begins.
-	Scheduled()
+	// GoroutineStarted is called when a run's goroutine begins.
+	GoroutineStarted()
 }
 
 // workStream is the runStream of a Work stream.
 type workStream struct{ proto.Plugin_WorkServer }
 
-func (workStream) Scheduled() {}
+func (workStream) GoroutineStarted() {}
 
 // sender is a stream with the lock for sending on it. The runs of a Work stream share one.
 type sender struct {

@@ -67,7 +67,7 @@ func (s *suite) open(ctx context.Context) (*stream, error) {
 // openBatched opens a BatchedWork stream for one run.
 func (s *suite) openBatched(ctx context.Context) (*stream, error) {
 	return s.openStream(ctx, "BatchedWork", func(ctx context.Context) (endpoint, error) {
-		client, err := multiplex.Open(ctx, s.plugin.Conn, new(multiplex.PendingRuns))
+		client, err := multiplex.Open(ctx, s.plugin.Conn, new(multiplex.RunnableGoroutines))
 		if err != nil {
 			return endpoint{}, err
 		}
