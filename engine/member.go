@@ -15,6 +15,7 @@ import (
 func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner, membership cluster.Membership) error {
 	defer close(e.stopped)
 	l := e.newLoop(runner)
+	l.pacing.canOverlap = true
 	var tasks taskGroup
 	tasks.init(e.Runtime)
 	defer tasks.wait()

@@ -35,6 +35,8 @@ type pacing struct {
 	// inHalves limits each iteration to the results of half of the runs in progress.
 	// It is set if the commit's fixed cost was a small part of the last large iteration.
 	inHalves bool
+	// canOverlap is true in a cluster. A single engine does nothing else during a commit.
+	canOverlap bool
 	// lingerTimedOutAt is when the runs of a busy loop last took longer than linger could wait.
 	lingerTimedOutAt time.Time
 	// previousStarts is how many runs the iteration before the last one started.
@@ -69,7 +71,8 @@ func (l *loop) maxResults(committing int) int {
 
 // shouldOverlap reports whether the results of some runs should be committed while the other runs are in progress.
 func (l *loop) shouldOverlap() bool {
-	return l.pacing.inHalves || l.now.Sub(l.pacing.lingerTimedOutAt) < lingerRetryDelay
+	p := &l.pacing
+	return p.canOverlap && (p.inHalves || l.now.Sub(p.lingerTimedOutAt) < lingerRetryDelay)
 }
 
 // resultsForNextStep returns how many results must arrive during a commit for the next step to be decided ahead.
