@@ -52,7 +52,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 		w.setErr(fmt.Errorf("commits would not be durable (journal_mode %s, synchronous %d); %s", mode, level, localDiskRemedy))
 	}
 	w.query(fmt.Sprintf(`PRAGMA journal_size_limit = %d`, longLogPages*pageSize)).exec()
-	w.query(`PRAGMA cache_size = -12288`).exec() // In KiB.
+	w.query(`PRAGMA cache_size = -16384`).exec() // In KiB.
 	w.query(`PRAGMA temp_store = memory`).exec() // A container may have no writable temporary folder.
 	w.protectSideFiles(path)
 	w.log = logOf(c)
