@@ -23,7 +23,8 @@ func testChain(t *testing.T, b *browser, e *engine) {
 	b.open("job", "job", "clean")
 	b.see(chain, "Nothing has run yet", "after all of bill, clean")
 
-	at := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	// Both requests must be queued before either runs. Otherwise the join could give up on the parent that has none yet.
+	at := time.Now().Add(2 * time.Second).Truncate(time.Second)
 	for _, job := range []string{"extract", "bill"} {
 		reply, err := e.Trigger(t.Context(), client.TriggerRequest{Job: job, At: at})
 		must(t, err)
