@@ -71,16 +71,9 @@ func sqlPlugin(b *bench) ([]figure, error) {
 	defer s.close()
 	p := burstOf(b.scaled(500))
 	p.work = fmt.Sprintf("plugin: sql, data: {url: %q, sql: SELECT 1}", db.URL())
-	due, err := s.startPlan(p)
+	rate, err := s.burstRateFromLog(p)
 	if err != nil {
 		return nil, err
 	}
-	observed, err := s.finishByLog(p.jobs)
-	if err != nil {
-		return nil, err
-	}
-	if err := audit(p.slots(due), observed); err != nil {
-		return nil, err
-	}
-	return []figure{{measure: "rate", unit: "runs/s", value: observed.rate(due)}}, nil
+	return []figure{{measure: "rate", unit: "runs/s", value: rate}}, nil
 }

@@ -27,22 +27,31 @@ func command(b *bench) ([]figure, error) {
 	defer s.close()
 	p := burstOf(b.scaled(smallBurst))
 	p.work = `command: "true"`
-	due, err := s.startPlan(p)
+	rate, err := s.burstRateFromLog(p)
 	if err != nil {
-		return nil, err
-	}
-	observed, err := s.finishByLog(p.jobs)
-	if err != nil {
-		return nil, err
-	}
-	if err := audit(p.slots(due), observed); err != nil {
 		return nil, err
 	}
 	baseline, err := b.rateWithoutScheduler(p.jobs, s.pool)
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(observed.rate(due), peer{"os/exec", baseline}, 0.8)}, nil
+	return []figure{rateFigure(rate, peer{"os/exec", baseline}, 0.8)}, nil
+}
+
+// burstRateFromLog runs a burst, checks in the engine's log that each job succeeded once, and returns the runs per second.
+func (s *testbed) burstRateFromLog(p plan) (float64, error) {
+	due, err := s.startPlan(p)
+	if err != nil {
+		return 0, err
+	}
+	observed, err := s.finishByLog(p.jobs)
+	if err != nil {
+		return 0, err
+	}
+	if err := audit(p.slots(due), observed); err != nil {
+		return 0, err
+	}
+	return observed.rate(due), nil
 }
 
 // finishByLog waits for n successes, stops the engine, and returns all the successes that it logged.
