@@ -50,9 +50,9 @@ func (q *inputQueue) take(spare []model.Result, maxResults int) inputs {
 	return taken
 }
 
-// takeIfOnlyResults is like take for the results alone. It takes none if a caller or a shutdown waits for the loop,
-// or if a run's partial output waits, since that must be committed before the run's result.
-func (q *inputQueue) takeIfOnlyResults(spare []model.Result, maxResults int) []model.Result {
+// tryTakeResults is like take for the results alone. It takes none if a caller or a shutdown waits for the loop.
+// It also takes none if a run's partial output waits, because that must be committed before the run's result.
+func (q *inputQueue) tryTakeResults(spare []model.Result, maxResults int) []model.Result {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.pending.requests)+len(q.pending.Progress)+q.pending.stopCalls > 0 {

@@ -36,9 +36,9 @@ func (l *loop) overlapCommit(commit func(), decideAhead func([]model.Result)) {
 	}
 }
 
-// takeResultsAhead passes the waiting results to decideAhead, unless other inputs wait too.
+// takeResultsAhead passes the waiting results to decideAhead, unless a more urgent input waits too.
 func (l *loop) takeResultsAhead(decideAhead func([]model.Result)) {
-	results := l.inputs.takeIfOnlyResults(l.spareResults, l.maxResults(l.pacing.results))
+	results := l.inputs.tryTakeResults(l.spareResults, l.maxResults(l.pacing.results))
 	if len(results) == 0 {
 		return
 	}

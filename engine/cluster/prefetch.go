@@ -149,6 +149,7 @@ func (p *prefetcher) noteCommit(changes *model.Changes) {
 	if next == nil {
 		return
 	}
+	next.commits++
 	next.noteWrites(changes)
 	tooMany := next.commits > maxTrackedCommits || len(next.writtenTriggers)+len(next.writtenPartitions) > maxTrackedWrites
 	if tooMany || len(changes.Withdrawn) > 0 || slices.ContainsFunc(changes.Positions, next.mayBelongInPage) {
@@ -157,7 +158,6 @@ func (p *prefetcher) noteCommit(changes *model.Changes) {
 }
 
 func (p *prefetch) noteWrites(changes *model.Changes) {
-	p.commits++
 	for i := range changes.Positions {
 		p.writtenTriggers[changes.Positions[i].ID] = true
 	}
