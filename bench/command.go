@@ -35,7 +35,7 @@ func command(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(rate, peer{"os/exec", baseline}, 0.8)}, nil
+	return b.withPrototype([]figure{rateFigure(rate, peer{"os/exec", baseline}, 0.8)}, p.jobs, s.pool, "-command", "true")
 }
 
 // burstRateFromLog runs a burst, checks in the engine's log that each job succeeded once, and returns the runs per second.

@@ -34,6 +34,8 @@ type options struct {
 	quartz   bool
 	binary   string
 	profile  string
+	// prototype adds bench/prototype as a peer.
+	prototype bool
 	// baseline is the program that binary is compared with, or "".
 	baseline string
 }
@@ -119,6 +121,7 @@ func parseFlags() options {
 	flag.BoolVar(&o.json, "json", false, "print JSON lines in place of a table")
 	flag.BoolVar(&o.quartz, "quartz", true, "measure Quartz beside the scenarios that it has")
 	flag.BoolVar(&o.river, "river", true, "measure River beside the requests on PostgreSQL")
+	flag.BoolVar(&o.prototype, "prototype", false, "also measure a stripped-down prototype beside the bursts, requests and commands")
 	flag.StringVar(&o.binary, "binary", "", "measure this `program`, in place of a fresh build")
 	flag.StringVar(&o.baseline, "baseline", "", "also measure this `program`, and report its figures as the peer's")
 	flag.StringVar(&o.profile, "profile", "", "record CPU profiles with perf, in this `folder`")

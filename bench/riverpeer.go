@@ -37,6 +37,11 @@ func (b *bench) runRiver(args ...string) (float64, error) {
 	}
 	cmd := exec.CommandContext(b.ctx, program, args...)
 	cmd.Env = append(os.Environ(), "DATABASE_URL="+db.URL())
+	return printedRate(cmd)
+}
+
+// printedRate runs a peer that prints only its rate.
+func printedRate(cmd *exec.Cmd) (float64, error) {
 	rate, err := output(cmd)
 	if err != nil {
 		return 0, err

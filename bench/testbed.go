@@ -30,7 +30,10 @@ const (
 // topology is the number of nodes, and the size of each one's pool.
 type topology struct{ nodes, pool int }
 
-func oneNode() topology { return topology{nodes: 1, pool: 10} }
+// defaultPool is the pool's size, unless a scenario's name gives another.
+const defaultPool = 10
+
+func oneNode() topology { return topology{nodes: 1, pool: defaultPool} }
 
 // testbed is a folder with a jobs file and a plugin, and the engines that run in it.
 type testbed struct {

@@ -30,44 +30,48 @@ func burstInMemory(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []figure{
+	return b.withPrototype([]figure{
 		rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1),
 		{measure: "rate, to a warm JIT", unit: "runs/s", value: result.rate(result.due), peer: b.quartzRate("Quartz in memory", "warmburst:ram", n),
 			target: timesPeer(atLeast, 1)},
 		result.cost(),
-	}, nil
+	}, n, defaultPool)
 }
 
 func burstOnSQLite(b *bench) ([]figure, error) {
-	result, err := b.runPlan(oneNode(), burstOf(b.scaled(largeBurst)))
+	n := b.scaled(largeBurst)
+	result, err := b.runPlan(oneNode(), burstOf(n))
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:pg", b.scaled(smallBurst)), 40), result.cost()}, nil
+	quartz := b.quartzRate("Quartz on PostgreSQL", "burst:pg", b.scaled(smallBurst))
+	return b.withPrototype([]figure{rateFigure(result.rate(result.due), quartz, 40), result.cost()}, n, defaultPool)
 }
 
 func wideBurstOnSQLite(b *bench) ([]figure, error) {
+	const pool = 100
 	n := b.scaled(largeBurst)
-	result, err := b.runPlan(topology{nodes: 1, pool: 100}, burstOf(n))
+	result, err := b.runPlan(topology{nodes: 1, pool: pool}, burstOf(n))
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1.5), result.cost()}, nil
+	quartz := b.quartzRate("Quartz in memory", "burst:ram", n)
+	return b.withPrototype([]figure{rateFigure(result.rate(result.due), quartz, 1.5), result.cost()}, n, pool)
 }
 
 func burstOnPostgres(nodes int, quartzStore string, minRatio float64) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(smallBurst)
-		result, err := b.runPlan(topology{nodes: nodes, pool: 10}, burstOf(n))
+		result, err := b.runPlan(topology{nodes: nodes, pool: defaultPool}, burstOf(n))
 		if err != nil {
 			return nil, err
 		}
 		figures := []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:"+quartzStore, n), minRatio), result.cost()}
-		if nodes > 1 {
-			busiest := slices.Max(slices.Collect(maps.Values(result.byProcess())))
-			figures = append(figures, figure{measure: "busiest node", unit: "% of runs", value: 100 * float64(busiest) / float64(n)})
+		if nodes == 1 {
+			return b.withPrototype(figures, n, defaultPool)
 		}
-		return figures, nil
+		busiest := slices.Max(slices.Collect(maps.Values(result.byProcess())))
+		return append(figures, figure{measure: "busiest node", unit: "% of runs", value: 100 * float64(busiest) / float64(n)}), nil
 	}
 }
 
@@ -78,7 +82,7 @@ func requests(pool int, minRatio float64) func(*bench) ([]figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []figure{rateFigure(rate, b.riverRate(n, pool), minRatio)}, nil
+		return b.withPrototype([]figure{rateFigure(rate, b.riverRate(n, pool), minRatio)}, n, pool, "-queued")
 	}
 }
 

@@ -1,0 +1,80 @@
+// Prototype is the least that a scheduler with Sidereal's commits and process boundary must do. The benchmark uses it
+// to show how much of a missed target is within reach on a machine. It prints the rate of a burst, in runs per second.
+//
+// A run is one row. One durable commit inserts the row before the run starts, and a later one records its result and
+// refills its slot. Runs execute in a child process, and reach it in batches on one gRPC stream. The prototype has no
+// schedules, history indexes, log, output, state or recovery.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"time"
+)
+
+type options struct {
+	store       string
+	runs, slots int
+	// batch is how many results the loop waits for before it commits.
+	batch int
+	// queued means that the runs' rows exist before the burst, as those of requests do.
+	queued bool
+	// command is the shell command of each run, or "" if a run does nothing.
+	command string
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.store, "store", "", "a PostgreSQL URL, the path of a new SQLite file, or nothing to store nothing")
+	flag.IntVar(&o.runs, "runs", 10_000, "the number of runs")
+	flag.IntVar(&o.slots, "slots", 10, "the most runs at once")
+	flag.IntVar(&o.batch, "batch", 10, "how many results to wait for before a commit")
+	flag.BoolVar(&o.queued, "queued", false, "insert the rows before the burst")
+	flag.StringVar(&o.command, "command", "", "the shell command of each run")
+	flag.Parse()
+	if socket := os.Getenv(socketVariable); socket != "" {
+		log.Fatal(servePlugin(socket, o.command))
+	}
+	rate, err := measure(context.Background(), o)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(rate)
+}
+
+func measure(ctx context.Context, o options) (float64, error) {
+	db, err := openStore(ctx, o)
+	if err != nil {
+		return 0, err
+	}
+	plugin, err := startPlugin(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer plugin.stop()
+	began := time.Now()
+	var ended []int64
+	for started, running := 0, 0; len(ended) > 0 || started < o.runs; {
+		starts := make([]int64, min(o.slots-running, o.runs-started))
+		for i := range starts {
+			starts[i] = int64(started + i + 1)
+		}
+		if err := db.commit(ctx, starts, ended); err != nil {
+			return 0, err
+		}
+		if err := plugin.start(starts); err != nil {
+			return 0, err
+		}
+		started += len(starts)
+		running += len(starts)
+		ended, err = plugin.awaitResults(min(o.batch, running))
+		if err != nil {
+			return 0, err
+		}
+		running -= len(ended)
+	}
+	return float64(o.runs) / time.Since(began).Seconds(), nil
+}
