@@ -145,8 +145,7 @@ func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision
 	changes := d.Changes.(*encodedChanges)
 	t := s.begin(beginWrite)
 	t.err = changes.err
-	t.checkPosition(d)
-	t.fence(epoch, changes.ledger)
+	t.fenceDecision(epoch, changes.ledger, d)
 	fenceEnd := len(t.statements)
 	t.statements = append(t.statements, changes.statements...)
 	t.putOutputs(d.Outputs)

@@ -3,9 +3,11 @@ package postgres
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -13,9 +15,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
 
-// The planner must choose the right index, whatever the tables' statistics are.
-func TestCostIsIndependentOfHistorySize(t *testing.T) {
-	t.Parallel()
+// forEachKindOfStatistics runs a test with no statistics, with those of a nearly empty store, and with current ones.
+// The planner must choose the right index in each case. The test calls analyze once it has filled the store.
+func forEachKindOfStatistics(t *testing.T, test func(t *testing.T, l *leader, analyze func())) {
 	server := pgtest.Start(t)
 	for _, statistics := range []string{"none", "stale", "fresh"} {
 		t.Run(statistics, func(t *testing.T) {
@@ -25,85 +27,102 @@ func TestCostIsIndependentOfHistorySize(t *testing.T) {
 			if statistics == "stale" {
 				db.Exec(t, `ANALYZE`)
 			}
-			options := longTimeouts(db, "a")
-			options.URL += "?pool_max_conns=1"
-			l := lead(t, options)
-			fillHistory(t, l)
-			if statistics == "fresh" {
-				db.Exec(t, `ANALYZE`)
-			}
-			for name, call := range costlyCalls(t, l) {
-				before := rowsRead(t, l)
-				must(t, call())
-				if n := rowsRead(t, l) - before; n > historySize/10 {
-					t.Errorf("%s read %d rows", name, n)
+			test(t, leadWithOneConnection(t, db), func() {
+				if statistics == "fresh" {
+					db.Exec(t, `ANALYZE`)
 				}
-			}
-			before := rowsRead(t, l)
-			if _, err := l.Runs(t.Context(), store.RunFilter{}); err != nil || rowsRead(t, l)-before < historySize {
-				t.Errorf("reading everything was not counted (%v)", err)
-			}
+			})
 		})
 	}
+}
+
+// leadWithOneConnection returns a leader whose work readCounter can count.
+func leadWithOneConnection(t *testing.T, db pgtest.Database) *leader {
+	options := longTimeouts(db, "a")
+	options.URL += "?pool_max_conns=1"
+	return lead(t, options)
+}
+
+func expectFewRowsRead(t *testing.T, l *leader, calls map[string]func() error, limit int) {
+	t.Helper()
+	for name, call := range calls {
+		before := rowsRead(t, l)
+		must(t, call())
+		if n := rowsRead(t, l) - before; n > limit {
+			t.Errorf("%s read %d rows", name, n)
+		}
+	}
+}
+
+func TestCostIsIndependentOfHistorySize(t *testing.T) {
+	t.Parallel()
+	forEachKindOfStatistics(t, func(t *testing.T, l *leader, analyze func()) {
+		fillHistory(t, l)
+		analyze()
+		expectFewRowsRead(t, l, costlyCalls(t, l), historySize/10)
+		before := rowsRead(t, l)
+		if _, err := l.Runs(t.Context(), store.RunFilter{}); err != nil || rowsRead(t, l)-before < historySize {
+			t.Errorf("reading everything was not counted (%v)", err)
+		}
+	})
 }
 
 func TestCostIsIndependentOfTheNumberOfPartitions(t *testing.T) {
 	t.Parallel()
 	const rows = 1000
-	server := pgtest.Start(t)
-	for _, statistics := range []string{"none", "stale", "fresh"} {
-		t.Run(statistics, func(t *testing.T) {
-			db := server.NewDatabase(t)
-			options := longTimeouts(db, "a")
-			options.URL += "?pool_max_conns=1"
-			l := lead(t, options)
-			must(t, l.add(t.Context(), 100, 1))
-			if statistics == "stale" {
-				db.Exec(t, `ANALYZE`)
-			}
-			must(t, l.Prune(t.Context(), store.Retention{Before: time.Now()}))
-			calls := storetest.FillRows(t, l.Store, l.epoch, rows)
-			if statistics == "fresh" {
-				db.Exec(t, `ANALYZE`)
-			}
-			for name, call := range calls {
-				must(t, call()) // The first call may step over the index entries of updated rows.
-				before := rowsRead(t, l)
-				must(t, call())
-				if n := rowsRead(t, l) - before; n > rows/10 {
-					t.Errorf("%s read %d rows", name, n)
-				}
-			}
-		})
-	}
+	forEachKindOfStatistics(t, func(t *testing.T, l *leader, analyze func()) {
+		must(t, l.Prune(t.Context(), store.Retention{Before: time.Now()}))
+		calls := storetest.FillRows(t, l.Store, l.epoch, rows)
+		analyze()
+		for name, call := range calls {
+			must(t, call()) // The first call may step over the index entries of updated rows.
+			expectFewRowsRead(t, l, map[string]func() error{name: call}, rows/10)
+		}
+	})
 }
 
 func TestCostOfATimeRangeIsIndependentOfHistorySize(t *testing.T) {
 	t.Parallel()
-	server := pgtest.Start(t)
-	for _, statistics := range []string{"none", "stale", "fresh"} {
-		t.Run(statistics, func(t *testing.T) {
-			db := server.NewDatabase(t)
-			must(t, lead(t, longTimeouts(db, "other")).add(t.Context(), 100, 1))
-			db.Exec(t, `ALTER TABLE sidereal.runs SET (autovacuum_enabled = off)`)
-			if statistics == "stale" {
-				db.Exec(t, `ANALYZE`)
-			}
-			options := longTimeouts(db, "a")
-			options.URL += "?pool_max_conns=1"
-			l := lead(t, options)
-			calls := storetest.FillHistory(t, l.Store, l.epoch, historySize)
-			if statistics == "fresh" {
-				db.Exec(t, `ANALYZE`)
-			}
-			for name, call := range calls {
-				before := rowsRead(t, l)
-				must(t, call())
-				if n := rowsRead(t, l) - before; n > historySize/10 {
-					t.Errorf("%s read %d rows", name, n)
-				}
-			}
-		})
+	forEachKindOfStatistics(t, func(t *testing.T, l *leader, analyze func()) {
+		calls := storetest.FillHistory(t, l.Store, l.epoch, historySize)
+		analyze()
+		expectFewRowsRead(t, l, calls, historySize/10)
+	})
+}
+
+// An insert tries each page that the free space map wrongly lists as having room.
+func TestCostOfANewTriggerIsIndependentOfEarlierUpdates(t *testing.T) {
+	t.Parallel()
+	const rows, maxPages = 5000, 20
+	db := pgtest.Start(t).NewDatabase(t)
+	l := leadWithOneConnection(t, db)
+	db.Exec(t, `ALTER TABLE sidereal.positions SET (autovacuum_enabled = off)`)
+	// Rows of this size leave room in each page for a smaller one.
+	paged := make([]model.Position, rows)
+	for i := range paged {
+		paged[i] = model.Position{
+			ID: model.TriggerID(i + 1), Job: "a", Name: fmt.Sprint(i), Schedule: strings.Repeat("x", 400),
+			Added: &config.TriggerSpec{}, Paging: &model.Paging{},
+		}
+	}
+	for day := range 2 {
+		for i := range paged {
+			paged[i].Paging.WakeAt = time.Date(2030, 1, 1+day, 0, 0, 0, 0, time.UTC)
+		}
+		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Positions: paged}))
+		if day == 0 {
+			db.Exec(t, `VACUUM sidereal.positions`)
+		}
+	}
+
+	const pagesRead = `SELECT pg_stat_get_blocks_fetched('sidereal.positions'::regclass)`
+	// A connection inserts into its previous page until that is full, and only then uses the map.
+	for id := model.TriggerID(rows + 1); id <= rows+100; id++ {
+		before := readCounter(t, l, pagesRead)
+		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Positions: []model.Position{{ID: id, Job: "b"}}}))
+		if n := readCounter(t, l, pagesRead) - before; n < 1 || n > maxPages {
+			t.Fatalf("inserting one trigger read %d pages", n)
+		}
 	}
 }
 
@@ -112,9 +131,7 @@ func TestCostIsIndependentOfInboxSize(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	db := pgtest.Start(t).NewDatabase(t)
-	options := longTimeouts(db, "a")
-	options.URL += "?pool_max_conns=1"
-	l := lead(t, options)
+	l := leadWithOneConnection(t, db)
 	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, InboxLimit: 10}
 	_, err := l.Sync(ctx, report)
 	must(t, err)
@@ -204,13 +221,17 @@ func costlyCalls(t *testing.T, l *leader) map[string]func() error {
 }
 
 // rowsRead counts the rows and index entries that the store's one connection has read.
-func rowsRead(t *testing.T, l *leader) (n int) {
+func rowsRead(t *testing.T, l *leader) int {
+	return readCounter(t, l, `SELECT sum(pg_stat_get_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'sidereal'::regnamespace`)
+}
+
+// readCounter runs a query of PostgreSQL's statistics, once they include the work of the store's one connection.
+func readCounter(t *testing.T, l *leader, query string) (n int) {
 	_, err := l.pool.Exec(t.Context(), `SELECT pg_stat_force_next_flush()`)
 	if sqlState(err) == "42883" {
 		t.Skip("counting rows needs PostgreSQL 15")
 	}
 	must(t, err)
-	must(t, l.pool.QueryRow(t.Context(),
-		`SELECT sum(pg_stat_get_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'sidereal'::regnamespace`).Scan(&n))
+	must(t, l.pool.QueryRow(t.Context(), query).Scan(&n))
 	return n
 }

@@ -11,12 +11,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// serverID is the start time of the server, so it changes after a restart or a failover. Any role can read it.
-const serverID = `(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text`
-
 // readPosition adds a statement that fills in every field of a position except Timeline.
 func (t *transaction) readPosition(at *store.ServerPosition) {
-	t.scopedQuery(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).forEachRow(func(rows pgx.Rows) error {
+	t.scopedQuery(`SELECT sidereal.server_id(), coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).forEachRow(func(rows pgx.Rows) error {
 		var document string
 		var ledger model.Ledger
 		if err := rows.Scan(&at.Server, &document); err != nil {
@@ -51,14 +48,14 @@ func isUnsupported(err error) bool {
 	return strings.HasPrefix(code, "0A") || strings.HasPrefix(code, "42") || code == "55000"
 }
 
-// checkPosition adds a statement that fails with ErrFenced unless the decision follows the store's latest
-// commit. If the decision is a replay, it also deletes the inbox entries that were consumed the first time.
-func (t *transaction) checkPosition(d *store.Decision) {
+// fenceDecision is like fence. If the decision names a server, it also fails unless the decision follows the store's latest
+// commit. If the decision is a replay, it deletes the inbox entries that were consumed the first time.
+func (t *transaction) fenceDecision(epoch store.Epoch, ledger string, d *store.Decision) {
 	if d.Server == "" {
+		t.fence(epoch, ledger)
 		return
 	}
-	t.scopedQuery(`SELECT sidereal.fence($1, 0, NULL) FROM sidereal.schedulers
-		WHERE scheduler = $1 AND (coalesce(ledger::json ->> 'commit', '0')::bigint <> $2 OR `+serverID+` <> $3)`, d.Previous, d.Server)
+	t.scopedQuery(`SELECT sidereal.fence_after($1, $2, $3, $4, $5)`, int64(epoch), ledger, d.Server, d.Previous)
 	addBulk(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (entry, digest)
 		WHERE scheduler = $1 AND id = entry AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
 		func(a *columnArrays, id *store.InboxEntryID) { a.Int(id.ID).Bytes(id.Digest[:]) })
