@@ -263,12 +263,19 @@ func (c *checker) checkJoinFired(commit int) {
 
 // mayLoseJoinRecord reports whether the join may have no record for a parent's record, now that the clock has jumped back.
 func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
-	at := c.records[id].LastAt
+	record := c.records[id]
+	at := record.LastAt
 	if at.After(c.now()) && c.join.earlierCount[id] > 0 {
 		return true // The range is about to be shortened, perhaps to times from before the join's definition.
 	}
 	// The join stops checking a time once the trusted time has passed it. The clock can be corrected to before that.
 	if at.After(c.now()) && !at.After(c.clock.Add(-c.trustedLag)) {
+		return true
+	}
+	// The future records of a trigger that is gone can stay, but the join's records for those times are withdrawn.
+	trigger := c.byID[record.TriggerID]
+	didNotRun := record.Status == model.Missed || record.Status == model.Skipped
+	if at.After(c.now()) && didNotRun && trigger != nil && !trigger.live {
 		return true
 	}
 	// After history.keep, the engine trusts a clock that is ahead. Its open joins then wait for that clock's time.
