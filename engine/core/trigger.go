@@ -82,6 +82,19 @@ func (t *trigger) Withdraw(id event.RunID) {
 	changes.Withdrawn = append(changes.Withdrawn, id)
 }
 
+// OldestPendingTime implements cursor.Recorder. Only the file's triggers check each other's runs.
+func (t *trigger) OldestPendingTime() (oldest time.Time) {
+	if t.Added() != nil {
+		return oldest
+	}
+	for other := range t.set().all() {
+		if other.Added() == nil && (!other.Removed() || other.InGracePeriod()) {
+			oldest = cursor.EarliestSet(oldest, other.Next)
+		}
+	}
+	return oldest
+}
+
 // touch marks the trigger for reindexing at the end of the step.
 func (t *trigger) touch() {
 	t.job.forgetLabels()

@@ -43,6 +43,8 @@ type Recorder interface {
 	ReportGap(gap *model.Gap, first time.Time, count int64)
 	// Withdraw deletes a history record.
 	Withdraw(id event.RunID)
+	// OldestPendingTime returns the earliest Next of the triggers that must not repeat this cursor's runs, or zero.
+	OldestPendingTime() time.Time
 }
 
 // Cursor is a stored position together with the schedule that it refers to. To save memory, it holds only the common
@@ -158,13 +160,22 @@ func (c *Cursor) advance(at, following time.Time) {
 	}
 	c.Previous = at
 	c.moveTo(at, following)
-	// Keep each closed range (see Position.Closed) for as long as history is kept, even after this trigger is past it.
-	// The job's other triggers check these ranges to avoid repeating a run.
-	if c.extra != nil {
-		c.extra.Closed = dropThrough(c.extra.Closed, Earlier(at, c.env.Horizon()))
-	}
+	c.dropOldClosedRanges()
 	c.nextIsBeforeStart = c.nextIsBeforeStart && following.Before(c.env.StartedAt)
 	c.recorder.SavePosition()
+}
+
+// dropOldClosedRanges removes the ranges of Position.Closed that are no longer needed. The job's other triggers check
+// these ranges to avoid repeating a run. So a range is kept until they are past it too, and for as long as history is kept.
+func (c *Cursor) dropOldClosedRanges() {
+	if len(c.Extra().Closed) == 0 {
+		return
+	}
+	through := Earlier(c.After, c.env.Horizon())
+	if pending := c.recorder.OldestPendingTime(); !pending.IsZero() {
+		through = Earlier(through, JustBefore(pending))
+	}
+	c.extra.Closed = dropThrough(c.extra.Closed, through)
 }
 
 func (c *Cursor) moveTo(after, next time.Time) {

@@ -50,6 +50,7 @@ func newRig(t *testing.T, triggerKeys string) *rig {
 
 func (r *rig) definition() *config.Trigger { return r.env.Config.Jobs[0].Triggers[0] }
 
+func (r *rig) OldestPendingTime() time.Time           { return time.Time{} }
 func (r *rig) SavePosition()                          { r.dirty = true }
 func (r *rig) WriteGap(gap *model.Gap)                { r.records[gap.Run] = *gap }
 func (r *rig) ReportGap(*model.Gap, time.Time, int64) {}
