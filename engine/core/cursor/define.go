@@ -218,7 +218,8 @@ func (c *Cursor) AlignWith(other *Cursor) {
 func (c *Cursor) ContinueFrom(other *Cursor) {
 	c.LoadedAt = other.LoadedAt
 	c.EditExtra().Restart = other.Extra().Restart
-	c.InheritRuns(other)
+	c.addPredecessor(other)
+	c.inheritRunsThrough(other, other.LastRun)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
 	c.editInherited().Through = other.After
@@ -227,20 +228,50 @@ func (c *Cursor) ContinueFrom(other *Cursor) {
 }
 
 // InheritRuns keeps the cursor from repeating the times that another cursor of the same schedule has run, if the clock
-// jumps back or has already done so.
+// jumps back or has already done so. Two intervals that count from different moments have no times in common, so
+// InheritRuns ignores the runs from such a period.
 func (c *Cursor) InheritRuns(other *Cursor) {
+	c.addPredecessor(other)
+	own := c.AllTimes()
+	switch {
+	case areInPhase(own, other.bindSpec(c.Spec)):
+		c.inheritRunsThrough(other, other.LastRun)
+	case areInPhase(own, c.Spec.Bind(other.LoadedAt)):
+		// The times were the same until a misfire restarted the other cursor's interval.
+		c.inheritRunsThrough(other, Earlier(other.LastRun, JustBefore(other.Extra().Restart.Start)))
+	}
+}
+
+// areInPhase reports whether two schedules of the same spec have the same times once both have begun. It also returns
+// true if one ends before the other begins.
+func areInPhase(a, b *schedule.Schedule) bool {
+	firstOfA, _ := a.Next(model.FromMillis(0))
+	firstOfB, _ := b.Next(model.FromMillis(0))
+	after := JustBefore(Later(firstOfA, firstOfB))
+	nextOfA, aContinues := a.Next(after)
+	nextOfB, bContinues := b.Next(after)
+	return !aContinues || !bContinues || nextOfA.Equal(nextOfB)
+}
+
+// addPredecessor adds another cursor to Inheritance.From.
+func (c *Cursor) addPredecessor(other *Cursor) {
 	inherited := c.editInherited()
 	inherited.From = append(slices.Clip(inherited.From), other.ID)
+}
+
+// inheritRunsThrough copies another cursor's closed ranges, and the ranges in which it ran up to the given time.
+func (c *Cursor) inheritRunsThrough(other *Cursor, through time.Time) {
 	for _, closed := range other.Extra().Closed {
 		c.EditExtra().Closed = withRange(c.Extra().Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
 	}
-	if other.LastRun.IsZero() {
+	if through.IsZero() {
 		return
 	}
-	ran := model.TimeSet{wholeRange(other.LoadedAt, other.LastRun)}
+	ran := model.TimeSet{wholeRange(other.LoadedAt, through)}
 	for _, gap := range other.Gaps() {
 		ran = withoutRange(ran, gap.From.Add(time.Millisecond), gap.Until)
 	}
+	inherited := c.editInherited()
 	inherited.Runs = union(inherited.Runs, ran)
 }
 
