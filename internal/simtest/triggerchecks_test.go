@@ -67,13 +67,21 @@ func (c *checker) checkAlive(a *triggerLog, records []model.Run) {
 	for _, r := range records {
 		// Under overlap: skip, another trigger with the same times may rightly take them all.
 		// Another trigger may also have run them all while the clock was ahead.
-		_, jobRan := c.ran[jobTime{a.job, r.LastAt.UnixMilli()}]
-		alreadyRan := jobRan && r.Reason == event.ReasonRemoved
+		alreadyRan := r.Reason == event.ReasonRemoved && c.anyTriggerRan(a.job, r.LastAt.UnixMilli())
 		if (!r.StartedAt.IsZero() || r.Reason == event.ReasonOverlap || alreadyRan) && c.now().Sub(r.LastAt).Abs() < time.Hour {
 			return
 		}
 	}
 	c.fail("%s no longer fires", a)
+}
+
+// anyTriggerRan reports whether a trigger of the job or partition ran that time. For a partition, that includes the
+// runs that its triggers have inherited from the job's own triggers.
+func (c *checker) anyTriggerRan(partitionKey string, at int64) bool {
+	if _, ran := c.ran[jobTime{partitionKey, at}]; ran {
+		return true
+	}
+	return slices.ContainsFunc(c.allTriggers, func(a *triggerLog) bool { return a.job == partitionKey && c.jobRanItself(a, at) })
 }
 
 // checkAccounted checks that each of the trigger's times is in exactly one record.
