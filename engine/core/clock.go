@@ -37,17 +37,17 @@ func (c *clockWatcher) observe(previous time.Time, elapsed time.Duration, bootin
 			"the clock went back from %s; times that did not run are scheduled again", event.FormatTime(c.Ledger.LatestTime))
 		c.rewind()
 	}
-	c.restartCountAfterLargerJump(elapsed)
+	c.restartWaitAfterLargerJump(elapsed)
 	c.Ledger.LatestTime = cursor.Later(c.Ledger.LatestTime, c.Now)
 	c.advanceTrustedTime(elapsed, booting)
 	return jumpedBack
 }
 
-// restartCountAfterLargerJump restarts Ledger.SinceClockJump if the clock jumps far ahead while an earlier jump is still
+// restartWaitAfterLargerJump restarts Ledger.SinceClockJump if the clock jumps far ahead while an earlier jump is still
 // ignored. Otherwise the new jump would be trusted together with the earlier one, and recent history would be deleted.
 // The new jump must be larger than the earlier ones together, so that the clock of a machine which often sleeps is
 // still trusted in the end.
-func (c *clockWatcher) restartCountAfterLargerJump(elapsed time.Duration) {
+func (c *clockWatcher) restartWaitAfterLargerJump(elapsed time.Duration) {
 	ledger := &c.Ledger
 	jump := c.Now.Sub(ledger.LatestTime) - elapsed
 	earlierJumps := ledger.LatestTime.Sub(ledger.TrustedTime)

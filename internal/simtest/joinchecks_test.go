@@ -272,10 +272,10 @@ func (c *checker) mayLoseJoinRecord(id event.RunID) bool {
 	if at.After(c.now()) && !at.After(c.clock.Add(-c.trustedLag)) {
 		return true
 	}
-	// The future records of a trigger that is gone can stay, but the join's records for those times are withdrawn.
+	// The future records of a deleted trigger stay, but the join's records for those times are withdrawn.
 	trigger := c.byID[record.TriggerID]
 	didNotRun := record.Status == model.Missed || record.Status == model.Skipped
-	if at.After(c.now()) && didNotRun && trigger != nil && !trigger.live {
+	if at.After(c.now()) && didNotRun && trigger != nil && !trigger.deletedAt.IsZero() {
 		return true
 	}
 	// After history.keep, the engine trusts a clock that is ahead. Its open joins then wait for that clock's time.

@@ -76,12 +76,14 @@ func (c *checker) checkAlive(a *triggerLog, records []model.Run) {
 }
 
 // anyTriggerRan reports whether a trigger of the job or partition ran that time. For a partition, that includes the
-// runs that its triggers have inherited from the job's own triggers.
+// job's own runs of a schedule that the partition has too.
 func (c *checker) anyTriggerRan(partitionKey string, at int64) bool {
 	if _, ran := c.ran[jobTime{partitionKey, at}]; ran {
 		return true
 	}
-	return slices.ContainsFunc(c.allTriggers, func(a *triggerLog) bool { return a.job == partitionKey && c.jobRanItself(a, at) })
+	return slices.ContainsFunc(c.allTriggers, func(a *triggerLog) bool {
+		return a.job == partitionKey && a.deletedAt.IsZero() && c.jobRanItself(a, at)
+	})
 }
 
 // checkAccounted checks that each of the trigger's times is in exactly one record.

@@ -3,6 +3,7 @@ package cursor
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -172,6 +173,9 @@ func (c *Cursor) dropOldClosedRanges() {
 		return
 	}
 	through := Earlier(c.After, c.env.Horizon())
+	if !slices.ContainsFunc(c.extra.Closed, func(s model.Stride) bool { return s.Last <= through.UnixMilli() }) {
+		return // OldestPendingTime visits all of the job's triggers.
+	}
 	if pending := c.recorder.OldestPendingTime(); !pending.IsZero() {
 		through = Earlier(through, JustBefore(pending))
 	}

@@ -219,7 +219,8 @@ func (c *Cursor) ContinueFrom(other *Cursor) {
 	c.LoadedAt = other.LoadedAt
 	c.EditExtra().Restart = other.Extra().Restart
 	c.addPredecessor(other)
-	c.inheritRunsThrough(other, other.LastRun)
+	c.inheritClosed(other)
+	c.inheritRunsBetween(other, other.LoadedAt, other.LastRun)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
 	c.editInherited().Through = other.After
@@ -233,24 +234,31 @@ func (c *Cursor) ContinueFrom(other *Cursor) {
 func (c *Cursor) InheritRuns(other *Cursor) {
 	c.addPredecessor(other)
 	own := c.AllTimes()
+	// A misfire may have restarted the other cursor's interval. Only the latest restart is stored.
+	restart := other.Extra().Restart.Start
+	beforeRestart := c.Spec.Bind(other.LoadedAt)
+	first, last := other.LoadedAt, other.LastRun
 	switch {
-	case areInPhase(own, other.bindSpec(c.Spec)):
-		c.inheritRunsThrough(other, other.LastRun)
-	case areInPhase(own, c.Spec.Bind(other.LoadedAt)):
-		// The times were the same until a misfire restarted the other cursor's interval.
-		c.inheritRunsThrough(other, Earlier(other.LastRun, JustBefore(other.Extra().Restart.Start)))
+	case areOutOfPhase(own, other.bindSpec(c.Spec)):
+		if areOutOfPhase(own, beforeRestart) {
+			return
+		}
+		last = Earlier(last, JustBefore(restart))
+	case areOutOfPhase(c.Spec.Bind(c.LoadedAt), beforeRestart):
+		first = Later(first, restart)
 	}
+	c.inheritClosed(other)
+	c.inheritRunsBetween(other, first, last)
 }
 
-// areInPhase reports whether two schedules of the same spec have the same times once both have begun. It also returns
-// true if one ends before the other begins.
-func areInPhase(a, b *schedule.Schedule) bool {
+// areOutOfPhase reports whether two schedules of the same spec have different times while both are active.
+func areOutOfPhase(a, b *schedule.Schedule) bool {
 	firstOfA, _ := a.Next(model.FromMillis(0))
 	firstOfB, _ := b.Next(model.FromMillis(0))
 	after := JustBefore(Later(firstOfA, firstOfB))
 	nextOfA, aContinues := a.Next(after)
 	nextOfB, bContinues := b.Next(after)
-	return !aContinues || !bContinues || nextOfA.Equal(nextOfB)
+	return aContinues && bContinues && !nextOfA.Equal(nextOfB)
 }
 
 // addPredecessor adds another cursor to Inheritance.From.
@@ -259,15 +267,18 @@ func (c *Cursor) addPredecessor(other *Cursor) {
 	inherited.From = append(slices.Clip(inherited.From), other.ID)
 }
 
-// inheritRunsThrough copies another cursor's closed ranges, and the ranges in which it ran up to the given time.
-func (c *Cursor) inheritRunsThrough(other *Cursor, through time.Time) {
+func (c *Cursor) inheritClosed(other *Cursor) {
 	for _, closed := range other.Extra().Closed {
 		c.EditExtra().Closed = withRange(c.Extra().Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
 	}
-	if through.IsZero() {
+}
+
+// inheritRunsBetween copies the ranges in which another cursor ran from first to last. last is zero if it never ran.
+func (c *Cursor) inheritRunsBetween(other *Cursor, first, last time.Time) {
+	if last.Before(first) {
 		return
 	}
-	ran := model.TimeSet{wholeRange(other.LoadedAt, through)}
+	ran := model.TimeSet{wholeRange(first, last)}
 	for _, gap := range other.Gaps() {
 		ran = withoutRange(ran, gap.From.Add(time.Millisecond), gap.Until)
 	}
