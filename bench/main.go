@@ -218,6 +218,12 @@ func (b *bench) prepare() error {
 	}
 	if b.baseline != "" {
 		b.quartz = false
+		b.prototype = false
+	}
+	if b.prototype {
+		if _, err := b.build("bench/prototype", prototypeFile); err != nil {
+			return err
+		}
 	}
 	if b.quartz {
 		if err := b.prepareQuartz(); err != nil {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 )
 
+const prototypeFile = "prototype"
+
 // withPrototype adds a figure that compares a rate with that of bench/prototype, for the same runs and slots.
 // The flags are the prototype's.
 func (b *bench) withPrototype(figures []figure, runs, slots int, flags ...string) ([]figure, error) {
@@ -23,22 +25,18 @@ func (b *bench) withPrototype(figures []figure, runs, slots int, flags ...string
 		if err != nil {
 			return figures, fmt.Errorf("measure the prototype: %w", err)
 		}
-		log.Printf("prototype, with %d results for each commit: %.0f runs/s", batch, rate)
+		log.Printf("prototype, in batches of %d: %.0f runs/s", batch, rate)
 		best.value = max(best.value, rate)
 	}
 	return append(figures, figure{measure: "rate, to the prototype", unit: "runs/s", value: figures[0].value, peer: best}), nil
 }
 
 func (b *bench) runPrototype(flags []string) (float64, error) {
-	program, err := b.build("bench/prototype", "prototype")
-	if err != nil {
-		return 0, err
-	}
 	location, err := b.newPrototypeStore()
 	if err != nil {
 		return 0, err
 	}
-	return printedRate(exec.CommandContext(b.ctx, program, append(flags, "-store", location)...))
+	return printedRate(exec.CommandContext(b.ctx, filepath.Join(b.bin, prototypeFile), append(flags, "-store", location)...))
 }
 
 // newPrototypeStore returns the location of an empty store of the current scenario's kind.

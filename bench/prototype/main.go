@@ -12,13 +12,15 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 )
 
 type options struct {
 	store       string
 	runs, slots int
-	// batch is how many results the loop waits for before it commits.
+	// batch is how many runs share a message, and how many results the loop waits for before it commits.
 	batch int
 	// queued means that the runs' rows exist before the burst, as those of requests do.
 	queued bool
@@ -31,8 +33,8 @@ func main() {
 	flag.StringVar(&o.store, "store", "", "a PostgreSQL URL, the path of a new SQLite file, or nothing to store nothing")
 	flag.IntVar(&o.runs, "runs", 10_000, "the number of runs")
 	flag.IntVar(&o.slots, "slots", 10, "the most runs at once")
-	flag.IntVar(&o.batch, "batch", 10, "how many results to wait for before a commit")
-	flag.BoolVar(&o.queued, "queued", false, "insert the rows before the burst")
+	flag.IntVar(&o.batch, "batch", 10, "how many runs share a message and a commit")
+	flag.BoolVar(&o.queued, "queued", false, "on PostgreSQL, insert the rows before the burst")
 	flag.StringVar(&o.command, "command", "", "the shell command of each run")
 	flag.Parse()
 	if socket := os.Getenv(socketVariable); socket != "" {
@@ -50,7 +52,12 @@ func measure(ctx context.Context, o options) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	plugin, err := startPlugin(ctx)
+	folder, err := os.MkdirTemp("", "")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(folder)
+	plugin, err := startPlugin(ctx, filepath.Join(folder, "socket"))
 	if err != nil {
 		return 0, err
 	}
@@ -65,8 +72,10 @@ func measure(ctx context.Context, o options) (float64, error) {
 		if err := db.commit(ctx, starts, ended); err != nil {
 			return 0, err
 		}
-		if err := plugin.start(starts); err != nil {
-			return 0, err
+		for batch := range slices.Chunk(starts, o.batch) {
+			if err := plugin.start(batch); err != nil {
+				return 0, err
+			}
 		}
 		started += len(starts)
 		running += len(starts)

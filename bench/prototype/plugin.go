@@ -8,7 +8,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -26,20 +25,14 @@ const window = 1 << 20
 // plugin is the parent's end of the stream.
 type plugin struct {
 	process *exec.Cmd
-	folder  string
 	stream  proto.Plugin_BatchedWorkClient
 	// results is closed when the stream ends.
 	results chan *proto.Batch
 }
 
-func startPlugin(ctx context.Context) (_ *plugin, err error) {
+func startPlugin(ctx context.Context, socket string) (*plugin, error) {
 	const maxWaitingBatches = 1024
 	p := &plugin{results: make(chan *proto.Batch, maxWaitingBatches)}
-	p.folder, err = os.MkdirTemp("", "prototype")
-	if err != nil {
-		return nil, err
-	}
-	socket := filepath.Join(p.folder, "socket")
 	p.process = exec.Command(os.Args[0], os.Args[1:]...)
 	p.process.Env = append(os.Environ(), socketVariable+"="+socket)
 	p.process.Stderr = os.Stderr
@@ -86,13 +79,9 @@ func (p *plugin) receive() {
 func (p *plugin) stop() {
 	_ = p.process.Process.Kill() // It may have exited.
 	_ = p.process.Wait()         // It reports the signal.
-	_ = os.RemoveAll(p.folder)
 }
 
 func (p *plugin) start(runs []int64) error {
-	if len(runs) == 0 {
-		return nil
-	}
 	batch := &proto.Batch{Frames: make([]*proto.Frame, len(runs))}
 	for i, run := range runs {
 		batch.Frames[i] = &proto.Frame{Id: uint64(run)}
@@ -144,7 +133,7 @@ func (s *pluginServer) BatchedWork(stream proto.Plugin_BatchedWorkServer) error 
 			}
 			continue
 		}
-		// Each run needs a goroutine, because a real one may block.
+		// Each run needs a goroutine, because a real one may block. The results of a batch return together.
 		var runs sync.WaitGroup
 		for range batch.GetFrames() {
 			runs.Go(func() {})

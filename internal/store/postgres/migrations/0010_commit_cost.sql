@@ -1,6 +1,6 @@
--- Updates that stay in their page do not reach the free space map. With space reserved for them, the map of a million
--- paged triggers became so outdated that one insert had to try most of the table's pages. Those updates gained little
--- from the space, because each changes an indexed column.
+-- An update that stays in its page does not update the free space map. If pages reserve space for such updates, the map
+-- of many paged triggers becomes so outdated that one insert tries most of the pages. A paged trigger gains little from
+-- that space, because each run changes an indexed column. Other triggers' first updates free the space that they need.
 ALTER TABLE sidereal.positions RESET (fillfactor);
 
 -- server_id is the start time of the server, so it changes after a restart or a failover. Any role can read it.
