@@ -90,6 +90,36 @@ func TestCostOfATimeRangeIsIndependentOfHistorySize(t *testing.T) {
 	})
 }
 
+func TestCostOfATakeoverIsIndependentOfRecentRuns(t *testing.T) {
+	t.Parallel()
+	const rows = 1000
+	forEachKindOfStatistics(t, func(t *testing.T, l *leader, analyze func()) {
+		ctx := t.Context()
+		// The first commit starts a run for each trigger. The second ends the runs, and gives every row a later wake time.
+		for day, status := range []model.Status{model.Running, model.Succeeded} {
+			var changes model.Changes
+			for i := 1; i <= rows; i++ {
+				job := fmt.Sprint("job", i%2)
+				name := fmt.Sprint(i)
+				paging := &model.Paging{WakeAt: time.Date(2030, 1, 1+day, 0, 0, 0, 0, time.UTC)}
+				changes.Runs = append(changes.Runs, model.Run{ID: event.RunID(i), Job: job, Status: status})
+				changes.Jobs = append(changes.Jobs, model.JobRecord{Key: model.PartitionKey(job, name), Paging: paging})
+				changes.Positions = append(changes.Positions,
+					model.Position{ID: model.TriggerID(i), Job: job, Name: name, Added: &config.TriggerSpec{}, Paging: paging})
+			}
+			must(t, l.Commit(ctx, l.epoch, &changes))
+		}
+		analyze()
+		must(t, l.Prune(ctx, store.Retention{}))
+		due := store.DueFilter{Job: "job1", Until: time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC), Limit: 5}
+		expectFewRowsRead(t, l, map[string]func() error{
+			"Load":          func() error { _, err := l.Load(ctx); return err },
+			"DueTriggers":   func() error { _, err := l.DueTriggers(ctx, due); return err },
+			"DuePartitions": func() error { _, err := l.DuePartitions(ctx, due); return err },
+		}, rows/10)
+	})
+}
+
 // An insert tries each page that the free space map wrongly lists as having room.
 func TestCostOfANewTriggerIsIndependentOfEarlierUpdates(t *testing.T) {
 	t.Parallel()

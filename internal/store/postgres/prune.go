@@ -132,6 +132,11 @@ func (s pruningStore) Changed(ctx context.Context) (histories []string, all bool
 	if err != nil {
 		return nil, false, err
 	}
+	if len(s.unreported) > 0 { // An idle scheduler makes no dead entries.
+		if err := s.markDeadIndexEntries(ctx); err != nil {
+			return nil, false, err
+		}
+	}
 	all = s.mergedEpoch == 0 || epoch != s.mergedEpoch
 	if all {
 		t := s.begin(beginRead)
