@@ -278,9 +278,10 @@ func (s *clusterScenario) checkOutcome(r *model.Run, e *execution) {
 		// Its retry or recovery was skipped.
 	case r.Status == model.Succeeded && e.status == model.Interrupted && succeededEarlier && !s.restoredAt.IsZero():
 		// A node that was considered dead reported its success during a restore, after the recovery was interrupted.
+	case s.restoredEarlierSuccess(r, e) && e.scheduledAt.Equal(r.ScheduledAt):
 	case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 		s.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
-	case !s.hasEndTimeOf(r, e) && !s.restoredEarlierSuccess(r, e):
+	case !s.hasEndTimeOf(r, e):
 		s.fail("%s ended at %s, and is recorded as at %s", r.Job, e.endedAt, r.FinishedAt)
 	}
 }
@@ -290,8 +291,8 @@ func (s *clusterScenario) hasEndTimeOf(r *model.Run, e *execution) bool {
 }
 
 // restoredEarlierSuccess reports whether the record has the node and end time of a success before the run's last execution.
-// A run can succeed both on a node that was considered dead and in its recovery. If a failover loses the
-// record of the recovery, both nodes report a success. The leader records the report that it reads first.
+// A run can succeed on a node that was considered dead, and then end with any status in its recovery. If a failover
+// loses the record of the recovery, both nodes report the run. The leader records the report that it reads first.
 func (s *clusterScenario) restoredEarlierSuccess(r *model.Run, last *execution) bool {
 	if r.Status != model.Succeeded || !s.restoredAt.After(last.startedAt) {
 		return false
