@@ -95,7 +95,7 @@ type fault struct {
 }
 
 // commitSQL is SQL text that occurs in every commit of a leader.
-const commitSQL = "sidereal.fence("
+const commitSQL = "sidereal.fence_after("
 
 func (c *faultCluster) faults() []fault {
 	return []fault{
