@@ -219,7 +219,6 @@ func (c *Cursor) ContinueFrom(other *Cursor) {
 	c.LoadedAt = other.LoadedAt
 	c.EditExtra().Restart = other.Extra().Restart
 	c.addPredecessor(other)
-	c.inheritClosed(other)
 	c.inheritRunsBetween(other, other.LoadedAt, other.LastRun)
 	c.Previous = other.Previous
 	c.LastRun = other.LastRun
@@ -247,7 +246,6 @@ func (c *Cursor) InheritRuns(other *Cursor) {
 	case areOutOfPhase(c.Spec.Bind(c.LoadedAt), beforeRestart):
 		first = Later(first, restart)
 	}
-	c.inheritClosed(other)
 	c.inheritRunsBetween(other, first, last)
 }
 
@@ -267,23 +265,26 @@ func (c *Cursor) addPredecessor(other *Cursor) {
 	inherited.From = append(slices.Clip(inherited.From), other.ID)
 }
 
-func (c *Cursor) inheritClosed(other *Cursor) {
-	for _, closed := range other.Extra().Closed {
-		c.EditExtra().Closed = withRange(c.Extra().Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
-	}
-}
-
-// inheritRunsBetween copies the ranges in which another cursor ran from first to last. last is zero if it never ran.
+// inheritRunsBetween copies another cursor's closed ranges, and the ranges in which it ran from first to last. last is
+// zero if it never ran.
 func (c *Cursor) inheritRunsBetween(other *Cursor, first, last time.Time) {
-	if last.Before(first) {
-		return
+	var ran model.TimeSet
+	if !last.Before(first) {
+		ran = model.TimeSet{wholeRange(first, last)}
 	}
-	ran := model.TimeSet{wholeRange(first, last)}
 	for _, gap := range other.Gaps() {
 		ran = withoutRange(ran, gap.From.Add(time.Millisecond), gap.Until)
 	}
+	ran = union(ran, other.Extra().Closed)
+	// This cursor's own runs are not inherited. WithdrawInherited would otherwise schedule their times again.
+	for _, own := range c.Extra().Closed {
+		ran = withoutRange(ran, model.FromMillis(own.First), model.FromMillis(own.Last))
+	}
 	inherited := c.editInherited()
 	inherited.Runs = union(inherited.Runs, ran)
+	for _, closed := range other.Extra().Closed {
+		c.EditExtra().Closed = withRange(c.Extra().Closed, model.FromMillis(closed.First), model.FromMillis(closed.Last))
+	}
 }
 
 // inherited returns Position.Inherited, or the zero value if that is nil.

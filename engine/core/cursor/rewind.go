@@ -80,8 +80,15 @@ func (c *Cursor) WithdrawInherited(record *model.Run, rewoundTo time.Time) {
 	if first.After(record.LastAt) {
 		return
 	}
-	c.EditExtra().Closed = withoutRange(c.Extra().Closed, first, record.LastAt)
 	inherited := c.editInherited()
+	// The other closed ranges have this cursor's own runs.
+	for _, ran := range inherited.Runs {
+		from := Later(first, model.FromMillis(ran.First))
+		through := Earlier(record.LastAt, model.FromMillis(ran.Last))
+		if !from.After(through) {
+			c.EditExtra().Closed = withoutRange(c.Extra().Closed, from, through)
+		}
+	}
 	inherited.Runs = withoutRange(inherited.Runs, first, record.LastAt)
 	c.findNext()
 	c.recorder.SavePosition()
