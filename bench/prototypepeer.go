@@ -11,8 +11,8 @@ import (
 
 const prototypeFile = "prototype"
 
-// withPrototype adds a figure that compares a rate with that of bench/prototype, for the same runs and slots.
-// The flags are the prototype's.
+// withPrototype adds a figure that compares the first figure, which must be a rate, with the rate of bench/prototype.
+// It passes runs, slots and flags to the prototype.
 func (b *bench) withPrototype(figures []figure, runs, slots int, flags ...string) ([]figure, error) {
 	if !b.prototype {
 		return figures, nil

@@ -1,5 +1,5 @@
-// Prototype is the least that a scheduler with Sidereal's commits and process boundary must do. The benchmark uses it
-// to show how much of a missed target is within reach on a machine. It prints the rate of a burst, in runs per second.
+// Prototype is a minimal scheduler with Sidereal's commits and process boundary. The benchmark uses it to show
+// whether a missed target can be reached on a machine. It prints the rate of a burst, in runs per second.
 //
 // A run is one row. One durable commit inserts the row before the run starts, and a later one records its result and
 // refills its slot. Runs execute in a child process, and reach it in batches on one gRPC stream. The prototype has no
@@ -30,7 +30,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.store, "store", "", "a PostgreSQL URL, the path of a new SQLite file, or nothing to store nothing")
+	flag.StringVar(&o.store, "store", "", "a PostgreSQL URL or the path of a new SQLite file; by default, runs are not stored")
 	flag.IntVar(&o.runs, "runs", 10_000, "the number of runs")
 	flag.IntVar(&o.slots, "slots", 10, "the most runs at once")
 	flag.IntVar(&o.batch, "batch", 10, "how many runs share a message and a commit")

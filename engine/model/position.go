@@ -93,7 +93,7 @@ type Inheritance struct {
 	// Through is where the trigger began. The scheduled times up to then were never its own.
 	Through time.Time `json:"through,omitzero"`
 	// From lists the job's own triggers that the partition has taken over from. Runs holds the time ranges in which those
-	// triggers ran.
+	// triggers ran, without the ranges that the partition had already closed.
 	From []TriggerID `json:"from,omitempty"`
 	Runs TimeSet     `json:"runs,omitempty"`
 }

@@ -279,6 +279,7 @@ func (s *clusterScenario) checkOutcome(r *model.Run, e *execution) {
 	case r.Status == model.Succeeded && e.status == model.Interrupted && succeededEarlier && !s.restoredAt.IsZero():
 		// A node that was considered dead reported its success during a restore, after the recovery was interrupted.
 	case s.restoredEarlierSuccess(r, e) && e.scheduledAt.Equal(r.ScheduledAt):
+		// The record shows the earlier attempt, which the manual lists as a limit of a failover.
 	case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 		s.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
 	case !s.hasEndTimeOf(r, e):

@@ -174,7 +174,7 @@ func (c *Cursor) dropOldClosedRanges() {
 	}
 	through := Earlier(c.After, c.env.Horizon())
 	if !slices.ContainsFunc(c.extra.Closed, func(s model.Stride) bool { return s.Last <= through.UnixMilli() }) {
-		return // OldestPendingTime visits all of the job's triggers.
+		return // Nothing has expired, so avoid OldestPendingTime, which visits all of the job's triggers.
 	}
 	if pending := c.recorder.OldestPendingTime(); !pending.IsZero() {
 		through = Earlier(through, JustBefore(pending))

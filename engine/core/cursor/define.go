@@ -242,9 +242,9 @@ func (c *Cursor) InheritRuns(other *Cursor) {
 		if areOutOfPhase(own, beforeRestart) {
 			return
 		}
-		last = Earlier(last, JustBefore(restart))
+		last = Earlier(last, JustBefore(restart)) // The times were the same only before the restart.
 	case areOutOfPhase(c.Spec.Bind(c.LoadedAt), beforeRestart):
-		first = Later(first, restart)
+		first = Later(first, restart) // The times were different before the restart.
 	}
 	c.inheritRunsBetween(other, first, last)
 }
@@ -265,8 +265,8 @@ func (c *Cursor) addPredecessor(other *Cursor) {
 	inherited.From = append(slices.Clip(inherited.From), other.ID)
 }
 
-// inheritRunsBetween copies another cursor's closed ranges, and the ranges in which it ran from first to last. last is
-// zero if it never ran.
+// inheritRunsBetween copies the ranges in which another cursor ran from first to last. It also copies all of that
+// cursor's closed ranges. last is zero if that cursor never ran.
 func (c *Cursor) inheritRunsBetween(other *Cursor, first, last time.Time) {
 	var ran model.TimeSet
 	if !last.Before(first) {

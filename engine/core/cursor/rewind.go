@@ -81,7 +81,7 @@ func (c *Cursor) WithdrawInherited(record *model.Run, rewoundTo time.Time) {
 		return
 	}
 	inherited := c.editInherited()
-	// The other closed ranges have this cursor's own runs.
+	// Reopen only inherited times. The rest of Position.Closed has times that this cursor ran itself.
 	for _, ran := range inherited.Runs {
 		from := Later(first, model.FromMillis(ran.First))
 		through := Earlier(record.LastAt, model.FromMillis(ran.Last))

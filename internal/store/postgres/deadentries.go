@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// markDeadIndexEntries reads the parts of the indexes that only a new leader needs.
+// markDeadIndexEntries scans the parts of the indexes that a new leader reads first, and discards the results.
 //
 // Each run leaves dead entries there until the next vacuum. The first scan that reaches such an entry must read its row,
 // and then marks the entry so that later scans skip it. After a burst, that would delay a new leader by seconds.
